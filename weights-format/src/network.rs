@@ -1,0 +1,287 @@
+//! The word detector and the DMSM's image tower, as one list of operators.
+
+use half::f16;
+use serde::{Deserialize, Serialize};
+
+use crate::{Document, Error, Tensor, TensorVisitor, error::require};
+
+/// Weights are stored in blocks of this many output channels, which is how kernels read them.
+pub const LANES: usize = 16;
+
+// Far above any real detector, and low enough that a pack cannot ask for absurd buffers.
+const MAX_SIDE: usize = 4096;
+const MAX_CHANNELS: usize = 1 << 16;
+const MAX_KERNEL: usize = 32;
+const MAX_ACTIVATIONS: u64 = 1 << 29;
+
+/// Names a value: 0 is the normalised picture, and `n + 1` is the result of operator `n`.
+pub type ValueId = usize;
+
+/// The size of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Shape {
+    pub height: usize,
+    pub width: usize,
+    pub channels: usize,
+}
+
+impl Shape {
+    /// Height times width.
+    pub fn pixels(self) -> usize {
+        self.height * self.width
+    }
+
+    /// How many blocks of [`LANES`] the channels fill.
+    pub fn blocks(self) -> usize {
+        self.channels.div_ceil(LANES)
+    }
+
+    fn one_pixel(self) -> Self {
+        Self { height: 1, width: 1, ..self }
+    }
+}
+
+/// How a photo becomes value 0: stretched to this size, then `(byte / 255 - mean) / deviation`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Input {
+    /// In pixels.
+    pub width: usize,
+    /// In pixels.
+    pub height: usize,
+    /// For red, green and blue.
+    pub mean: [f32; 3],
+    /// For red, green and blue.
+    pub deviation: [f32; 3],
+}
+
+/// A square window that slides over a value padded with zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    /// The side of the window.
+    pub kernel: usize,
+    /// The step between windows.
+    pub stride: usize,
+    /// The zeros added on every side.
+    pub padding: usize,
+}
+
+impl Window {
+    /// The window of a 1×1 convolution, or of a fully connected layer.
+    pub const POINT: Self = Self { kernel: 1, stride: 1, padding: 0 };
+
+    fn slide(self, input: Shape, channels: usize) -> Result<Shape, Error> {
+        let Self { kernel, stride, padding } = self;
+        require!(
+            kernel <= MAX_KERNEL && (1..=MAX_KERNEL).contains(&stride) && padding < kernel,
+            "{self:?} is out of range"
+        );
+        require!(kernel <= input.height.min(input.width) + 2 * padding, "the window is too large");
+        let positions = |side: usize| (side + 2 * padding - kernel) / stride + 1;
+        Ok(Shape { height: positions(input.height), width: positions(input.width), channels })
+    }
+}
+
+/// A function applied to each result of a [`Filter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activation {
+    /// `x`
+    Identity,
+    /// `max(x, 0)`
+    Relu,
+    /// `clamp(x / 6 + 1/2, 0, 1)`
+    HardSigmoid,
+    /// `x · hard_sigmoid(x)`
+    HardSwish,
+}
+
+/// The parameters of a convolution.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Filter {
+    /// The number of output channels.
+    pub channels: usize,
+    /// Where the inputs of each output lie.
+    pub window: Window,
+    /// Applied after the bias.
+    pub activation: Activation,
+    /// `[output block][kernel row][kernel column][input channel][lane]`. A depthwise filter has one
+    /// input channel.
+    pub weights: Tensor<f16>,
+    /// `[output block][lane]`
+    pub bias: Tensor<f32>,
+}
+
+impl Filter {
+    /// Lays out weights given in PyTorch's order: `[output][input][kernel row][kernel column]`.
+    pub fn new(window: Window, activation: Activation, weights: &[f32], bias: &[f32]) -> Self {
+        let (channels, taps) = (bias.len(), window.kernel * window.kernel);
+        let (padded, depth) = (channels.next_multiple_of(LANES), weights.len() / channels);
+        let mut blocked = vec![f16::ZERO; padded * depth];
+        for (index, &weight) in weights.iter().enumerate() {
+            let (output, input, tap) = (index / depth, index % depth / taps, index % taps);
+            let row = output / LANES * depth + tap * (depth / taps) + input;
+            blocked[row * LANES + output % LANES] = f16::from_f32(weight);
+        }
+        let mut bias = bias.to_vec();
+        bias.resize(padded, 0.0);
+        Self { channels, window, activation, weights: blocked.into(), bias: bias.into() }
+    }
+
+    fn output(&self, input: Shape, input_channels: usize) -> Result<Shape, Error> {
+        require!((1..=MAX_CHANNELS).contains(&self.channels), "the channel count is out of range");
+        let output = self.window.slide(input, self.channels)?;
+        let padded = output.blocks() * LANES;
+        let expected = padded as u64 * (self.window.kernel.pow(2) * input_channels) as u64;
+        require!(self.weights.len() as u64 == expected, "there must be {expected} weights");
+        require!(self.bias.len() == padded, "there must be {padded} biases");
+        Ok(output)
+    }
+}
+
+/// One step of a [`Network`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub enum Operator {
+    /// A convolution over all channels of `input`. `residual` is added after the activation.
+    Conv { input: ValueId, filter: Filter, residual: Option<ValueId> },
+    /// A convolution of each channel by itself.
+    Depthwise { input: ValueId, filter: Filter },
+    /// Each channel's mean over all pixels.
+    Mean { input: ValueId },
+    /// Each channel of `input`, multiplied by that channel of the one-pixel value `gate`.
+    Gate { input: ValueId, gate: ValueId },
+    /// The hyperbolic tangent of each element.
+    Tanh { input: ValueId },
+    /// For each channel, `1 - ∏(1 - sigmoid(x))` over all pixels.
+    NoisyOr { input: ValueId },
+}
+
+impl Operator {
+    /// The values that the operator reads, the main one first.
+    pub fn inputs(&self) -> impl Iterator<Item = ValueId> + use<> {
+        let (main, second) = match *self {
+            Self::Conv { input, residual, .. } => (input, residual),
+            Self::Gate { input, gate } => (input, Some(gate)),
+            Self::Depthwise { input, .. }
+            | Self::Mean { input }
+            | Self::Tanh { input }
+            | Self::NoisyOr { input } => (input, None),
+        };
+        std::iter::once(main).chain(second)
+    }
+
+    fn output(&self, shapes: &[Shape]) -> Result<Shape, Error> {
+        require!(self.inputs().all(|input| input < shapes.len()), "it reads a later value");
+        let may_read_picture = usize::from(matches!(self, Self::Conv { .. }));
+        require!(
+            self.inputs().skip(may_read_picture).all(|input| input > 0),
+            "only a convolution's main input may be the picture"
+        );
+        Ok(match *self {
+            Self::Conv { input, ref filter, residual } => {
+                let output = filter.output(shapes[input], shapes[input].channels)?;
+                require!(
+                    residual.is_none_or(|residual| shapes[residual] == output),
+                    "the residual's shape must be the output's"
+                );
+                output
+            }
+            Self::Depthwise { input, ref filter } => {
+                require!(filter.channels == shapes[input].channels, "it must keep its channels");
+                filter.output(shapes[input], 1)?
+            }
+            Self::Gate { input, gate } => {
+                require!(shapes[gate] == shapes[input].one_pixel(), "the gate must be one pixel");
+                shapes[input]
+            }
+            Self::Tanh { input } => shapes[input],
+            Self::Mean { input } | Self::NoisyOr { input } => shapes[input].one_pixel(),
+        })
+    }
+}
+
+/// One thing for each result of a [`Network`]: its value, its shape, or its numbers.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Outputs<T> {
+    /// Each detectable word's probability, in one pixel.
+    pub words: T,
+    /// Each word's logit in each region.
+    pub regions: T,
+    /// The picture's DMSM vector, in one pixel.
+    pub embedding: T,
+}
+
+impl<T> Outputs<T> {
+    /// The three results, in field order.
+    pub fn each(&self) -> [&T; 3] {
+        [&self.words, &self.regions, &self.embedding]
+    }
+
+    /// The three results, in field order.
+    pub fn each_mut(&mut self) -> [&mut T; 3] {
+        [&mut self.words, &mut self.regions, &mut self.embedding]
+    }
+}
+
+/// Everything that is computed from the pixels.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Network {
+    /// The preprocessing.
+    pub input: Input,
+    /// Run in order.
+    pub operators: Vec<Operator>,
+    /// Which values are the results.
+    pub outputs: Outputs<ValueId>,
+    /// A region's width and height as fractions of the picture. Regions are spread evenly, from
+    /// edge to edge.
+    pub region_size: [f32; 2],
+}
+
+impl Network {
+    /// The shape of every value, or the first rule that the network breaks.
+    pub fn shapes(&self) -> Result<Vec<Shape>, Error> {
+        let Input { width, height, .. } = self.input;
+        require!(width.min(height) > 0 && width.max(height) <= MAX_SIDE, "input size out of range");
+        let mut shapes = vec![Shape { height, width, channels: 3 }];
+        let mut activations = 0;
+        for (index, operator) in self.operators.iter().enumerate() {
+            let shape = operator.output(&shapes).map_err(|error| match error {
+                Error::Invalid(why) => Error::Invalid(format!("operator {index}: {why}")),
+                other => other,
+            })?;
+            activations += shape.pixels() as u64 * (shape.blocks() * LANES) as u64;
+            require!(activations <= MAX_ACTIVATIONS, "operator {index}: the values are too large");
+            shapes.push(shape);
+        }
+        let exists = |value: &ValueId| (1..shapes.len()).contains(value);
+        require!(self.outputs.each().into_iter().all(exists), "an output names no operator");
+        Ok(shapes)
+    }
+}
+
+impl Document for Network {
+    fn visit_tensors(&mut self, visitor: &mut impl TensorVisitor) -> Result<(), Error> {
+        for operator in &mut self.operators {
+            if let Operator::Conv { filter, .. } | Operator::Depthwise { filter, .. } = operator {
+                visitor.visit(&mut filter.weights)?;
+                visitor.visit(&mut filter.bias)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn validate(&self) -> Result<(), Error> {
+        let Input { mean, deviation, .. } = self.input;
+        require!(
+            mean.iter().all(|mean| mean.is_finite()) && deviation.iter().all(|d| d.is_normal()),
+            "the input's mean and deviation must be finite, and the deviation not zero"
+        );
+        require!(
+            self.region_size.iter().all(|&side| side > 0.0 && side <= 1.0),
+            "a region must fit in the picture"
+        );
+        self.shapes().map(drop)
+    }
+}
