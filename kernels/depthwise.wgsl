@@ -1,0 +1,27 @@
+// Depthwise convolution. A thread computes eight channels of one pixel.
+
+@compute @workgroup_size(GROUP_SIZE)
+fn depthwise(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let thread = thread_index(id, groups);
+    let octet = thread % (op.quads / 2u);
+    let pixel = thread / (op.quads / 2u);
+    if pixel >= op.width * op.height {
+        return;
+    }
+    let origin = window_origin(pixel);
+    let start = first_weight(octet, op.kernel * op.kernel);
+    var sum = bias(octet);
+    for (var y = 0u; y < op.kernel; y++) {
+        for (var x = 0u; x < op.kernel; x++) {
+            let at = origin + vec2u(x, y);
+            if is_inside(at) {
+                let weight = weights(start + 2u * (y * op.kernel + x));
+                let quad = first_quad(at) + 2u * octet;
+                sum.low += weight.low * input[quad];
+                sum.high += weight.high * input[quad + 1u];
+            }
+        }
+    }
+    output[2u * thread] = activate(sum.low);
+    output[2u * thread + 1u] = activate(sum.high);
+}

@@ -1,0 +1,48 @@
+//! Operators in which each result depends on one pixel.
+
+use edgecap_format::{Input, LANES};
+use fearless_simd::{dispatch, prelude::*};
+
+use super::{
+    InstructionSet,
+    planes::{Patch, Planes},
+    vector::{self, load},
+};
+
+/// Turns RGB bytes into value 0. `rgb` must start at a pixel.
+pub fn normalise(set: InstructionSet, input: &Input, rgb: &[u8], output: &mut [f32]) {
+    // The shortest run of whole vectors that is also a run of whole pixels.
+    const RUN: usize = 3 * LANES;
+    let scale: [f32; RUN] = std::array::from_fn(|i| 1.0 / (255.0 * input.deviation[i % 3]));
+    let shift: [f32; RUN] = std::array::from_fn(|i| -input.mean[i % 3] / input.deviation[i % 3]);
+    let ((runs, rest), (results, last)) = (rgb.as_chunks::<RUN>(), output.as_chunks_mut::<RUN>());
+    dispatch!(set.0, _simd => for (run, results) in runs.iter().zip(results) {
+        for i in 0..RUN {
+            results[i] = f32::from(run[i]) * scale[i] + shift[i];
+        }
+    });
+    for (i, (&byte, result)) in rest.iter().zip(last).enumerate() {
+        *result = f32::from(byte) * scale[i] + shift[i];
+    }
+}
+
+/// Multiplies each channel by its gate.
+pub fn gate(set: InstructionSet, input: Planes, gates: Planes, output: &mut Patch) {
+    dispatch!(set.0, simd => for plane in output.planes() {
+        let gate = load(simd, &gates.plane(plane)[0].0);
+        let pixels = input.rows(plane, &output.rows());
+        for (pixel, result) in pixels.iter().zip(output.plane_mut(plane)) {
+            (load(simd, &pixel.0) * gate).store_array(&mut result.0);
+        }
+    });
+}
+
+/// The hyperbolic tangent of each element.
+pub fn tanh(set: InstructionSet, input: Planes, output: &mut Patch) {
+    dispatch!(set.0, simd => for plane in output.planes() {
+        let pixels = input.rows(plane, &output.rows());
+        for (pixel, result) in pixels.iter().zip(output.plane_mut(plane)) {
+            vector::tanh(load(simd, &pixel.0)).store_array(&mut result.0);
+        }
+    });
+}

@@ -1,0 +1,14 @@
+//! The compute kernels. Each `.rs` file here is the CPU twin of the `.wgsl` file of that name.
+//!
+//! A CPU kernel is one body, generic over the instruction set. Values are stored as planes, one for
+//! each block of 16 channels, so that a pixel of a plane is one cache line and one logical vector.
+
+pub mod conv;
+pub mod depthwise;
+pub mod elementwise;
+pub mod planes;
+pub mod reduce;
+pub mod rows;
+mod vector;
+
+pub use vector::InstructionSet;

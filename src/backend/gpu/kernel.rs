@@ -1,0 +1,153 @@
+//! What the host must know of each WGSL kernel: its source, parameters and thread count.
+
+use bytemuck::{Pod, Zeroable};
+use edgecap_format::{Activation, Filter, Input, LANES, Operator, Shape};
+
+const GROUP_SIZE: usize = 64;
+const MAX_GROUPS_ON_AN_AXIS: usize = 65_535;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    Normalise,
+    Conv,
+    Depthwise,
+    Mean,
+    Gate,
+    Tanh,
+    NoisyOr,
+}
+
+macro_rules! wgsl {
+    ($($file:literal),+) => {
+        concat!($(include_str!(concat!("../../../kernels/", $file, ".wgsl"))),+)
+    };
+}
+
+impl Kernel {
+    pub fn of(operator: &Operator) -> Self {
+        match operator {
+            Operator::Conv { .. } => Self::Conv,
+            Operator::Depthwise { .. } => Self::Depthwise,
+            Operator::Mean { .. } => Self::Mean,
+            Operator::Gate { .. } => Self::Gate,
+            Operator::Tanh { .. } => Self::Tanh,
+            Operator::NoisyOr { .. } => Self::NoisyOr,
+        }
+    }
+
+    pub fn compile(self, device: &wgpu::Device) -> wgpu::ComputePipeline {
+        const ELEMENTWISE: &str = wgsl!("common", "elementwise");
+        const REDUCE: &str = wgsl!("common", "reduce");
+        let (entry_point, source) = match self {
+            Self::Normalise => ("normalise", ELEMENTWISE),
+            Self::Conv => ("conv", wgsl!("common", "filter", "conv")),
+            Self::Depthwise => ("depthwise", wgsl!("common", "filter", "depthwise")),
+            Self::Mean => ("mean", REDUCE),
+            Self::Gate => ("gate", ELEMENTWISE),
+            Self::Tanh => ("hyperbolic_tangent", ELEMENTWISE),
+            Self::NoisyOr => ("noisy_or", REDUCE),
+        };
+        let label = Some(entry_point);
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: None,
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            entry_point: Some(entry_point),
+            compilation_options: Default::default(),
+            cache: None,
+        })
+    }
+
+    /// The grid of workgroups that computes a result of this shape.
+    pub fn groups(self, output: Shape) -> [u32; 2] {
+        let (pixels, quads) = (output.pixels(), output.blocks() * LANES / 4);
+        let threads = match self {
+            Self::Normalise => pixels,
+            Self::Conv => pixels.div_ceil(4) * quads / 2,
+            Self::Depthwise => pixels * quads / 2,
+            Self::Gate | Self::Tanh => pixels * quads,
+            Self::Mean | Self::NoisyOr => output.blocks() * GROUP_SIZE,
+        };
+        let groups = threads.div_ceil(GROUP_SIZE);
+        let rows = groups.div_ceil(MAX_GROUPS_ON_AN_AXIS);
+        [groups.div_ceil(rows) as u32, rows as u32]
+    }
+}
+
+/// How a value lies in its buffer: pixel after pixel, each `quads` vectors of four channels.
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub shape: Shape,
+    pub quads: usize,
+}
+
+impl Layout {
+    /// The picture's three channels need only one quad. Other values fill whole blocks of weights.
+    pub fn of_value((value, shape): (usize, Shape)) -> Self {
+        Self { shape, quads: if value == 0 { 1 } else { shape.blocks() * LANES / 4 } }
+    }
+
+    pub fn bytes(self) -> usize {
+        self.shape.pixels() * self.quads * size_of::<[f32; 4]>()
+    }
+}
+
+/// The uniform of `kernels/common.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Parameters {
+    input_width: u32,
+    input_height: u32,
+    input_channels: u32,
+    input_quads: u32,
+    width: u32,
+    height: u32,
+    quads: u32,
+    kernel: u32,
+    stride: u32,
+    padding: u32,
+    activation: u32,
+    has_residual: u32,
+    scale: [f32; 4],
+    shift: [f32; 4],
+}
+
+impl Parameters {
+    pub fn new(input: Layout, output: Layout) -> Self {
+        Self {
+            input_width: input.shape.width as u32,
+            input_height: input.shape.height as u32,
+            input_channels: input.shape.channels as u32,
+            input_quads: input.quads as u32,
+            width: output.shape.width as u32,
+            height: output.shape.height as u32,
+            quads: output.quads as u32,
+            ..Self::zeroed()
+        }
+    }
+
+    pub fn with_normalisation(mut self, input: &Input) -> Self {
+        for channel in 0..3 {
+            self.scale[channel] = 1.0 / (255.0 * input.deviation[channel]);
+            self.shift[channel] = -input.mean[channel] / input.deviation[channel];
+        }
+        self
+    }
+
+    pub fn with_filter(self, filter: &Filter, has_residual: bool) -> Self {
+        Self {
+            kernel: filter.window.kernel as u32,
+            stride: filter.window.stride as u32,
+            padding: filter.window.padding as u32,
+            activation: match filter.activation {
+                Activation::Identity => 0,
+                Activation::Relu => 1,
+                Activation::HardSigmoid => 2,
+                Activation::HardSwish => 3,
+            },
+            has_residual: has_residual.into(),
+            ..self
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The executors that run a pack's operator list, behind one small seam.
+
+mod cpu;
+mod device;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod plan;
+mod reference;
+
+use std::num::NonZeroUsize;
+
+pub use cpu::CpuExecutor;
+pub use device::{Api, Device, DeviceInfo, DeviceKind, devices};
+use edgecap_format::{Network, Outputs};
+#[cfg(feature = "gpu")]
+pub use gpu::GpuExecutor;
+pub use reference::ReferenceExecutor;
+
+use crate::Error;
+pub use crate::kernels::InstructionSet;
+
+/// A network's results, each laid out as `[row][column][channel]`.
+pub type Results = Outputs<Vec<f32>>;
+
+/// Runs one network, on buffers that it owns.
+pub trait Executor: Send {
+    /// Computes `results` from RGB bytes of the network's input size.
+    ///
+    /// # Panics
+    /// If `rgb` has another size.
+    fn run(&mut self, rgb: &[u8], results: &mut Results) -> Result<(), Error>;
+
+    /// The device that does the work. Never [`Device::Auto`].
+    fn device(&self) -> Device;
+}
+
+/// Starts the executor for a device. A device that is asked for by name is used or is an error.
+pub fn executor(
+    network: &Network,
+    device: Device,
+    threads: NonZeroUsize,
+) -> Result<Box<dyn Executor>, Error> {
+    match device {
+        // Waking a GPU takes longer than the CPU needs for a whole caption.
+        Device::Auto | Device::Cpu => {
+            Ok(Box::new(CpuExecutor::new(network, InstructionSet::best(), threads)?))
+        }
+        #[cfg(feature = "gpu")]
+        Device::Gpu { api, index } => Ok(Box::new(GpuExecutor::new(network, api, index)?)),
+        #[cfg(not(feature = "gpu"))]
+        Device::Gpu { .. } => {
+            Err(Error::NoDevice { device, why: "this build leaves out the `gpu` feature".into() })
+        }
+    }
+}

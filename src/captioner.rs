@@ -1,0 +1,220 @@
+//! One photo's way through the stages.
+
+use std::{
+    num::NonZeroUsize,
+    time::{Duration, Instant},
+};
+
+use edgecap_format::{Shape, WordId};
+
+use crate::{
+    Device, Error, Heatmap, Model, Photo, Reason, Word, alt_text,
+    backend::{self, Executor, Results},
+    detect::{self, Evidence},
+    generate::BeamSearch,
+    photo::Scaler,
+    rerank::Reranker,
+};
+
+/// How a [`Captioner`] works. Set what you need, and take the rest from `..Options::default()`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Where the network runs.
+    pub device: Device,
+    /// How many threads run it on the CPU. The default is one for each core, up to four.
+    pub threads: Option<NonZeroUsize>,
+    /// Caption even a picture that would be declined.
+    pub always: bool,
+    /// Allow words such as "man" and "woman", which are guesses.
+    pub gendered: bool,
+}
+
+/// Whether a picture got a caption.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// It did.
+    Described,
+    /// It did not, and [`Description::text`] says why.
+    Declined(Reason),
+}
+
+/// The answer for one picture.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Description {
+    /// Whether there is a caption.
+    pub status: Status,
+    /// What to show or speak, such as "A dog catching a frisbee."
+    pub text: String,
+    /// The sentence in lowercase with no full stop, if one was made.
+    pub caption: Option<String>,
+    /// The detected words, likeliest first.
+    pub words: Vec<Word>,
+    /// Where the time went.
+    pub timings: Timings,
+}
+
+/// The time that each stage took.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Timings {
+    /// Scaling the photo, the network, and calibration.
+    pub detect: Duration,
+    /// The beam search.
+    pub generate: Duration,
+    /// The text tower and the other sentence features.
+    pub rerank: Duration,
+}
+
+/// Describes photos one at a time, reusing its buffers. Make one for each thread.
+pub struct Captioner {
+    model: Model,
+    options: Options,
+    scaler: Scaler,
+    executor: Box<dyn Executor>,
+    region_shape: Shape,
+    results: Results,
+    evidence: Evidence,
+    search: BeamSearch,
+    reranker: Reranker,
+}
+
+impl Captioner {
+    /// Starts the device and plans the buffers.
+    pub fn new(model: &Model, options: Options) -> Result<Self, Error> {
+        let threads = options.threads.unwrap_or_else(default_threads);
+        let executor = backend::executor(&model.pack().network, options.device, threads)?;
+        Self::with_executor(model, options, executor)
+    }
+
+    /// Like [`new`](Self::new), with an executor of the model's network in place of the options'
+    /// device and threads.
+    pub fn with_executor(
+        model: &Model,
+        options: Options,
+        executor: Box<dyn Executor>,
+    ) -> Result<Self, Error> {
+        let pack = model.pack();
+        Ok(Self {
+            model: model.clone(),
+            options,
+            scaler: Scaler::new(&pack.network.input),
+            executor,
+            region_shape: pack.network.shapes()?[pack.network.outputs.regions],
+            results: Results::default(),
+            evidence: Evidence::default(),
+            search: BeamSearch::new(&pack.language.model, model.lexicon()),
+            reranker: Reranker::new(&pack.text_tower),
+        })
+    }
+
+    /// The device that runs the network. Never [`Device::Auto`].
+    pub fn device(&self) -> Device {
+        self.executor.device()
+    }
+
+    /// Says what a photo shows.
+    pub fn describe(&mut self, photo: &Photo) -> Result<Description, Error> {
+        let mut timings = Timings::default();
+        let mut lap = stopwatch();
+        let emptiness = self.detect(photo)?;
+        timings.detect = lap();
+        if let Some(reason) = emptiness.filter(|_| !self.options.always) {
+            return Ok(Description::declined(reason, Vec::new(), timings));
+        }
+
+        let (lexicon, settings) = (self.model.lexicon(), &self.model.pack().language.search);
+        let candidates = self.search.run(lexicon, &self.evidence, settings);
+        timings.generate = lap();
+
+        let embedding = &self.results.embedding;
+        let features = self.reranker.measure(lexicon, &self.evidence, embedding, candidates);
+        let best = self.model.reranker().best(features).map(|index| candidates[index].sentence);
+        timings.rerank = lap();
+
+        let words = self.detected_words();
+        let Some(best) = best else {
+            return Ok(Description::declined(Reason::NoSentence, words, timings));
+        };
+        let mut caption = lexicon.spell(best.words());
+        if !self.options.gendered {
+            caption = alt_text::neutral_caption(&caption);
+        }
+        let text = alt_text::sentence(&caption);
+        Ok(Description { status: Status::Described, text, caption: Some(caption), words, timings })
+    }
+
+    /// Scores every word that the detector knows, likeliest first. This is the detector's own view:
+    /// nothing is declined or reworded.
+    pub fn words(&mut self, photo: &Photo) -> Result<Vec<Word>, Error> {
+        self.detect(photo)?;
+        let detectable = 0..self.results.words.len() as WordId;
+        let mut words: Vec<_> = detectable.map(|word| self.word(word)).collect();
+        words.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        Ok(words)
+    }
+
+    /// The network's raw results for a photo, for tools that tune the later stages.
+    pub fn run_network(&mut self, photo: &Photo) -> Result<&Results, Error> {
+        self.detect(photo)?;
+        Ok(&self.results)
+    }
+
+    /// Fills in the results and the evidence, and says whether the picture is empty.
+    fn detect(&mut self, photo: &Photo) -> Result<Option<Reason>, Error> {
+        let rgb = self.scaler.scale(photo);
+        self.executor.run(rgb, &mut self.results)?;
+        let Results { words, embedding, .. } = &self.results;
+        if !words.iter().chain(embedding).all(|value| value.is_finite()) {
+            return Err(Error::NotANumber);
+        }
+        self.evidence.observe(words, self.model.lexicon(), &self.model.pack().language.calibration);
+        Ok(alt_text::emptiness(rgb))
+    }
+
+    fn detected_words(&self) -> Vec<Word> {
+        let mut words: Vec<Word> = Vec::new();
+        for mut word in self.evidence.detections.iter().map(|&word| self.word(word)) {
+            if !self.options.gendered {
+                word.word = alt_text::neutral_word(&word.word).into();
+            }
+            if !word.word.is_empty() && words.iter().all(|likelier| likelier.word != word.word) {
+                words.push(word);
+            }
+        }
+        words
+    }
+
+    fn word(&self, word: WordId) -> Word {
+        let pack = self.model.pack();
+        let probability = self.results.words[usize::from(word)];
+        let region_size = pack.network.region_size;
+        Word {
+            word: self.model.lexicon().spelling(word).into(),
+            probability,
+            precision: detect::precision(&pack.language.calibration, word, probability),
+            is_detected: self.evidence.detections.contains(&word),
+            heatmap: Heatmap::new(&self.results.regions, self.region_shape, region_size, word),
+        }
+    }
+}
+
+impl Description {
+    fn declined(reason: Reason, words: Vec<Word>, timings: Timings) -> Self {
+        let (status, text) = (Status::Declined(reason), reason.text().into());
+        Self { status, text, caption: None, words, timings }
+    }
+}
+
+/// A step of a small network is too short to share among many more threads than this.
+fn default_threads() -> NonZeroUsize {
+    const MOST: NonZeroUsize = NonZeroUsize::new(4).unwrap();
+    std::thread::available_parallelism().map_or(NonZeroUsize::MIN, |cores| cores.min(MOST))
+}
+
+/// Each call gives the time since the one before.
+fn stopwatch() -> impl FnMut() -> Duration {
+    let mut last = Instant::now();
+    move || std::mem::replace(&mut last, Instant::now()).elapsed()
+}

@@ -1,0 +1,33 @@
+//! From a word's probability to its precision.
+
+use edgecap_format::{Calibration, WordId};
+
+/// How often photos that give `word` about this probability really have it in a caption.
+pub fn precision(calibration: &Calibration, word: WordId, probability: f32) -> f32 {
+    let knots = &calibration.knots;
+    let curve = &calibration.precisions[usize::from(word) * knots.len()..][..knots.len()];
+    let right = knots.partition_point(|&knot| knot < probability).clamp(1, knots.len() - 1);
+    let along = (probability - knots[right - 1]) / (knots[right] - knots[right - 1]);
+    let (low, high) = (curve[right - 1].to_f32(), curve[right].to_f32());
+    low + along.clamp(0.0, 1.0) * (high - low)
+}
+
+#[cfg(test)]
+mod tests {
+    use half::f16;
+
+    use super::*;
+
+    #[test]
+    fn precision_is_linear_between_knots_and_flat_outside_them() {
+        let calibration = Calibration {
+            knots: vec![0.125, 0.25, 0.75],
+            precisions: [0.0, 0.0, 0.0, 0.25, 0.5, 1.0].into_iter().map(f16::from_f32).collect(),
+            threshold: 0.5,
+            min_detections: 0,
+            max_detections: 1,
+        };
+        let found = [0.0, 0.125, 0.1875, 0.5, 0.75, 1.0].map(|p| precision(&calibration, 1, p));
+        assert_eq!(found, [0.25, 0.25, 0.375, 0.75, 1.0, 1.0]);
+    }
+}

@@ -1,0 +1,147 @@
+//! Stage 3: choosing among the sentences, by a weighted sum of features that MERT tuned.
+
+mod consensus;
+mod dmsm;
+
+use std::collections::BTreeMap;
+
+pub use dmsm::TextEncoder;
+use edgecap_format::{TextTower, WordId};
+
+use self::consensus::Consensus;
+use crate::{Error, detect::Evidence, generate::Candidate, text::Lexicon};
+
+/// The names of the sentence features, as packs store them. All but the last five are the paper's.
+pub const FEATURES: [&str; 21] = [
+    "log_likelihood",
+    "length",
+    "log_likelihood_per_word",
+    "log_rank",
+    "mentions_0",
+    "mentions_1",
+    "mentions_2",
+    "mentions_3",
+    "mentions_4",
+    "mentions_5",
+    "mentions_6",
+    "mentions_7",
+    "mentions_8",
+    "mentions_9",
+    "mentions_10",
+    "dmsm",
+    "consensus",
+    "detector_overlap",
+    "word_log_probability_sum",
+    "word_log_probability_min",
+    "doubt",
+];
+const MAX_MENTIONS: usize = 10;
+
+/// One sentence's values of the [`FEATURES`].
+pub type Features = [f32; FEATURES.len()];
+
+/// A weight for each of the [`FEATURES`].
+#[derive(Clone, Copy, Debug)]
+pub struct Weights(pub Features);
+
+impl Weights {
+    /// From a pack's form.
+    pub fn from_named(named: &BTreeMap<String, f32>) -> Result<Self, Error> {
+        if let Some(name) = named.keys().find(|name| !FEATURES.contains(&name.as_str())) {
+            let why = format!("the re-ranker has no feature {name:?}");
+            return Err(edgecap_format::Error::Invalid(why).into());
+        }
+        Ok(Self(FEATURES.map(|name| named.get(name).copied().unwrap_or(0.0))))
+    }
+
+    /// To a pack's form.
+    pub fn to_named(&self) -> BTreeMap<String, f32> {
+        FEATURES.into_iter().map(String::from).zip(self.0).collect()
+    }
+
+    /// A sentence's score.
+    pub fn score(&self, features: &Features) -> f32 {
+        dot(&self.0, features)
+    }
+
+    /// The index of the best sentence: the first, if several tie.
+    pub fn best(&self, sentences: &[Features]) -> Option<usize> {
+        let scores = sentences.iter().map(|features| self.score(features)).enumerate();
+        scores.min_by(|(_, a), (_, b)| b.total_cmp(a)).map(|(index, _)| index)
+    }
+}
+
+/// Measures candidates, with buffers that are kept from photo to photo.
+pub struct Reranker {
+    encoder: TextEncoder,
+    consensus: Consensus,
+    features: Vec<Features>,
+}
+
+impl Reranker {
+    /// Makes the buffers.
+    pub fn new(tower: &TextTower) -> Self {
+        Self {
+            encoder: TextEncoder::new(tower),
+            consensus: Consensus::default(),
+            features: Vec::new(),
+        }
+    }
+
+    /// The features of each candidate in an M-best list. `embedding` is the photo's DMSM vector.
+    pub fn measure(
+        &mut self,
+        lexicon: &Lexicon,
+        evidence: &Evidence,
+        embedding: &[f32],
+        candidates: &[Candidate],
+    ) -> &[Features] {
+        let sentences = candidates.iter().map(|candidate| candidate.sentence.words());
+        let agreements = self.consensus.measure(lexicon, sentences);
+        self.encoder.forget_words();
+        self.features.clear();
+        for (rank, (candidate, &agreement)) in (1_u16..).zip(candidates.iter().zip(agreements)) {
+            let Candidate { sentence, log_likelihood } = candidate;
+            let (words, length) = (sentence.words(), sentence.words().len() as f32);
+            let likelihood =
+                [*log_likelihood, length, log_likelihood / length, f32::from(rank).ln()];
+            let mut mentions = [0.0; MAX_MENTIONS + 1];
+            mentions[sentence.coverage().min(MAX_MENTIONS)] = 1.0;
+            let similarities = [cosine(embedding, self.encoder.encode(lexicon, words)), agreement];
+            let support = detector_support(lexicon, evidence, words);
+
+            let mut values =
+                [&likelihood[..], &mentions, &similarities, &support].into_iter().flatten();
+            self.features.push(std::array::from_fn(|_| *values.next().expect("one for each name")));
+        }
+        &self.features
+    }
+}
+
+/// How well the detector backs the content words: their rarity-weighted overlap with its
+/// probabilities, the sum and the minimum of the logarithms of those, and how far they fall short
+/// of what a photo that really showed each word would get.
+fn detector_support(lexicon: &Lexicon, evidence: &Evidence, words: &[WordId]) -> [f32; 4] {
+    let (mut overlap, mut norm, mut sum, mut minimum) = (0.0, f32::EPSILON, 0.0, 0.0_f32);
+    let mut doubt = 0.0;
+    for &word in words.iter().filter(|&&word| lexicon.is_content(word)) {
+        let log_probability = evidence.log_probabilities.get(usize::from(word)).copied();
+        let log_probability = log_probability.unwrap_or(-lexicon.rarity(word));
+        let weight = lexicon.rarity(word).powi(2);
+        overlap += weight * log_probability.exp();
+        norm += weight;
+        sum += log_probability;
+        minimum = minimum.min(log_probability);
+        let agreement = lexicon.agreement(word);
+        doubt += agreement * (agreement - log_probability.exp()).max(0.0);
+    }
+    [overlap / norm.sqrt(), sum, minimum, doubt]
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(f32::EPSILON)
+}

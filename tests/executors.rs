@@ -1,0 +1,269 @@
+//! Holds every operator, on every executor and instruction set, to the reference.
+
+#[cfg(feature = "gpu")]
+mod common;
+
+use edgecap::{
+    backend::{CpuExecutor, Executor, InstructionSet, ReferenceExecutor, Results},
+    format::{Activation, Filter, Input, Network, Operator, Outputs, Shape, ValueId, Window},
+};
+use fastrand::Rng;
+
+/// Builds a random network. Sizes are drawn so that most leave ragged tiles, blocks and bands.
+struct Builder {
+    rng: Rng,
+    network: Network,
+}
+
+impl Builder {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        // Every fourth picture is large enough to be cut into bands of rows.
+        let side = if seed.is_multiple_of(4) { 24..48 } else { 1..24 };
+        let (width, height) = (rng.usize(side.clone()), rng.usize(side));
+        let input = Input { width, height, mean: [0.4, 0.5, 0.6], deviation: [0.2, 0.3, 0.25] };
+        let outputs = Outputs::default();
+        Self {
+            rng,
+            network: Network { input, operators: Vec::new(), outputs, region_size: [1.0; 2] },
+        }
+    }
+
+    fn shape(&self, value: ValueId) -> Shape {
+        let Input { width, height, .. } = self.network.input;
+        if value == 0 {
+            Shape { height, width, channels: 3 }
+        } else {
+            self.network.shapes().unwrap()[value]
+        }
+    }
+
+    fn push(&mut self, operator: Operator) -> ValueId {
+        self.network.operators.push(operator);
+        let value = self.network.operators.len();
+        self.network.outputs = Outputs { words: value, regions: value, embedding: value };
+        value
+    }
+
+    fn channels(&mut self) -> usize {
+        if self.rng.bool() {
+            self.rng.usize(1..70)
+        } else {
+            self.rng.choice([3, 16, 32, 48]).unwrap()
+        }
+    }
+
+    fn window(&mut self, input: ValueId) -> Window {
+        let Shape { height, width, .. } = self.shape(input);
+        loop {
+            let kernel = self.rng.choice([1, 2, 3, 3, 3, 4, 5, 5, 7]).unwrap();
+            let (stride, padding) =
+                (self.rng.choice([1, 1, 2, 2, 3]).unwrap(), self.rng.usize(..kernel));
+            if kernel <= height.min(width) + 2 * padding {
+                return Window { kernel, stride, padding };
+            }
+        }
+    }
+
+    fn filter(&mut self, window: Window, inputs: usize, outputs: usize) -> Filter {
+        use Activation::*;
+        let activation = self.rng.choice([Identity, Relu, HardSigmoid, HardSwish]).unwrap();
+        let depth = inputs * window.kernel.pow(2);
+        let mut draw =
+            |n, scale: f32| -> Vec<_> { (0..n).map(|_| (self.rng.f32() - 0.5) * scale).collect() };
+        let (weights, bias) =
+            (draw(outputs * depth, 6.0 / (depth as f32).sqrt()), draw(outputs, 2.0));
+        Filter::new(window, activation, &weights, &bias)
+    }
+
+    fn conv(
+        &mut self,
+        input: ValueId,
+        window: Window,
+        channels: usize,
+        residual: Option<ValueId>,
+    ) -> ValueId {
+        let filter = self.filter(window, self.shape(input).channels, channels);
+        self.push(Operator::Conv { input, filter, residual })
+    }
+
+    fn pointwise(&mut self, input: ValueId) -> ValueId {
+        let channels = self.channels();
+        self.conv(input, Window::POINT, channels, None)
+    }
+
+    fn depthwise(&mut self, input: ValueId, window: Window) -> ValueId {
+        let filter = self.filter(window, 1, self.shape(input).channels);
+        self.push(Operator::Depthwise { input, filter })
+    }
+
+    fn any_conv(&mut self, input: ValueId) -> ValueId {
+        let (window, channels) = (self.window(input), self.channels());
+        self.conv(input, window, channels, None)
+    }
+
+    fn any_depthwise(&mut self, input: ValueId) -> ValueId {
+        let window = self.window(input);
+        self.depthwise(input, window)
+    }
+
+    fn gate(&mut self, input: ValueId) -> ValueId {
+        let mean = self.push(Operator::Mean { input });
+        let gate = self.conv(mean, Window::POINT, self.shape(input).channels, None);
+        self.push(Operator::Gate { input, gate })
+    }
+}
+
+/// Adds the operators under test to a network whose value 1 has a random number of channels.
+type Case = (&'static str, fn(&mut Builder) -> ValueId);
+
+const CASES: [Case; 12] = [
+    ("convolution of the picture", |b| b.any_conv(0)),
+    ("convolution", |b| b.any_conv(1)),
+    ("1×1 convolution", |b| b.pointwise(1)),
+    ("residual", |b| {
+        let (kernel, other) = (b.rng.choice([1, 3]).unwrap(), b.pointwise(1));
+        b.conv(
+            other,
+            Window { kernel, stride: 1, padding: kernel / 2 },
+            b.shape(1).channels,
+            Some(1),
+        )
+    }),
+    ("depthwise", |b| b.any_depthwise(1)),
+    ("expansion fused with depthwise", |b| {
+        let expanded = b.pointwise(1);
+        b.any_depthwise(expanded)
+    }),
+    ("expansion that is also an output", |b| {
+        let expanded = b.pointwise(1);
+        b.any_depthwise(expanded);
+        b.network.outputs.regions = expanded;
+        expanded
+    }),
+    ("mean", |b| b.push(Operator::Mean { input: 1 })),
+    ("gate", |b| b.gate(1)),
+    ("tanh", |b| b.push(Operator::Tanh { input: 1 })),
+    ("noisy-OR", |b| {
+        // Biases from far below zero to above it, or every result would round to one.
+        let Shape { channels, .. } = b.shape(1);
+        let mut filter = b.filter(Window::POINT, channels, 21);
+        filter.activation = Activation::Identity;
+        filter.bias = (0..32).map(|channel| channel as f32 - 18.0).collect();
+        let input = b.push(Operator::Conv { input: 1, filter, residual: None });
+        b.push(Operator::NoisyOr { input })
+    }),
+    ("blocks that reuse buffers", |b| {
+        let early = b.push(Operator::Mean { input: 1 });
+        let mut value = 1;
+        for _ in 0..3 {
+            let expanded = b.pointwise(value);
+            let filtered = b.depthwise(expanded, Window { kernel: 3, stride: 1, padding: 1 });
+            let gated = b.gate(filtered);
+            let squashed = b.push(Operator::Tanh { input: gated });
+            value = b.conv(squashed, Window::POINT, b.shape(1).channels, Some(value));
+        }
+        b.network.outputs.embedding = early;
+        value
+    }),
+];
+
+/// Runs each case with `seeds` networks on each executor that `executors` gives.
+fn hold_to_reference(
+    seeds: u64,
+    executors: impl Fn(&Network, &mut Rng) -> Vec<(String, Box<dyn Executor>)>,
+) {
+    for (index, (case, build)) in (0..).zip(CASES) {
+        for seed in (0..seeds).map(|seed| index * 1000 + seed) {
+            let mut builder = Builder::new(seed);
+            builder.pointwise(0);
+            build(&mut builder);
+            let Builder { mut rng, network } = builder;
+            let mut reference = ReferenceExecutor::new(&network).unwrap();
+            let mut executors = executors(&network, &mut rng);
+            // The second picture shows up anything that the first left behind.
+            for _ in 0..2 {
+                let bytes = network.input.width * network.input.height * 3;
+                let rgb: Vec<u8> = (0..bytes).map(|_| rng.u8(..)).collect();
+                let expected = run(&mut reference, &rgb);
+                for (name, executor) in &mut executors {
+                    assert_close(
+                        &run(executor.as_mut(), &rgb),
+                        &expected,
+                        &format!("{case}, seed {seed}, {name}"),
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn run(executor: &mut dyn Executor, rgb: &[u8]) -> Results {
+    let mut results = Results::default();
+    executor.run(rgb, &mut results).unwrap();
+    results
+}
+
+fn assert_close(found: &Results, expected: &Results, label: &str) {
+    for (found, expected) in found.each().into_iter().zip(expected.each()) {
+        assert_eq!(found.len(), expected.len(), "{label}");
+        for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+            let is_close = (found - expected).abs() <= 1e-4 * (1.0 + expected.abs());
+            assert!(is_close, "{label}: element {index} is {found}, not {expected}");
+        }
+    }
+}
+
+#[test]
+fn every_instruction_set_matches_the_reference() {
+    let sets = InstructionSet::available();
+    println!("{:?}", sets.iter().map(|set| set.name()).collect::<Vec<_>>());
+    hold_to_reference(48, |network, rng| {
+        let start = |&set: &InstructionSet| -> (String, Box<dyn Executor>) {
+            let threads = rng.usize(1..=4);
+            let executor = CpuExecutor::new(network, set, threads.try_into().unwrap()).unwrap();
+            (format!("{} on {threads} threads", set.name()), Box::new(executor))
+        };
+        sets.iter().map(start).collect()
+    });
+}
+
+#[cfg(feature = "gpu")]
+#[test]
+fn the_wgsl_kernels_match_the_reference() {
+    use edgecap::{Device, backend::executor};
+
+    let Some(gpu) = edgecap::devices().into_iter().find(|info| info.device != Device::Cpu) else {
+        return common::skip("the WGSL kernels", "this machine has no GPU");
+    };
+    hold_to_reference(16, |network, _| {
+        vec![(gpu.name.clone(), executor(network, gpu.device, 1.try_into().unwrap()).unwrap())]
+    });
+}
+
+/// The reference is the oracle for the rest, so it is itself held to sums done by hand.
+#[test]
+fn the_reference_follows_pytorchs_conventions() {
+    let mut weights = [0.0; 2 * 3 * 4];
+    weights[1] = 1.0; // Output 0 takes red from the window's top right,
+    weights[12 + 2 * 4 + 2] = -2.0; // and output 1 takes blue from its bottom left.
+    let window = Window { kernel: 2, stride: 2, padding: 1 };
+    let filter = Filter::new(window, Activation::Identity, &weights, &[0.0, 0.5]);
+    let network = Network {
+        input: Input { width: 2, height: 2, mean: [0.0; 3], deviation: [1.0 / 255.0; 3] },
+        operators: vec![
+            Operator::Conv { input: 0, filter, residual: None },
+            Operator::Mean { input: 1 },
+            Operator::NoisyOr { input: 2 },
+        ],
+        outputs: Outputs { words: 3, regions: 1, embedding: 2 },
+        region_size: [1.0; 2],
+    };
+    let rgb = [9, 9, 9, 9, 9, 1, 4, 9, 9, 9, 9, 9];
+    let expected = Results {
+        regions: vec![0.0, 0.5, 0.0, -1.5, 4.0, 0.5, 0.0, 0.5],
+        embedding: vec![1.0, 0.0],
+        words: vec![0.731_058_6, 0.5],
+    };
+    assert_close(&run(&mut ReferenceExecutor::new(&network).unwrap(), &rgb), &expected, "by hand");
+}
