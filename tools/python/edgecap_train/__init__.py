@@ -1,0 +1,1 @@
+"""The half of edgecap-train that does gradient descent on networks: the detector and the DMSM."""

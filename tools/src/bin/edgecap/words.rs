@@ -1,0 +1,45 @@
+//! `edgecap words`.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use edgecap::{Captioner, Rectangle};
+use edgecap_tools::files;
+
+use crate::{arguments::Words, heatmap, inputs, json};
+
+pub fn run(arguments: &Words) -> Result<()> {
+    let Words { path, engine, .. } = arguments;
+    let mut captioner = Captioner::new(&engine.model()?, engine.options())?;
+    let photo =
+        inputs::open(path, engine.max_pixels).with_context(|| path.display().to_string())?;
+    let words = captioner.words(&photo)?;
+
+    if let Some(output) = &arguments.heatmap {
+        files::ensure_distinct(path, output)?;
+        files::ensure_distinct(&engine.model, output)?;
+        let detected: Vec<_> = words.iter().filter(|word| word.is_detected).collect();
+        files::write_atomically(output, &heatmap::draw_png(&photo, &detected)?)?;
+    }
+
+    let listed = words.iter().filter(|word| word.is_detected || arguments.all);
+    let mut out = io::stdout().lock();
+    if arguments.json {
+        let words = listed.map(Into::into).collect();
+        return Ok(json::write_line(
+            &mut out,
+            &json::Words { path: path.to_string_lossy(), words },
+        )?);
+    }
+    writeln!(out, "word           probability  precision  box (x, y, width, height)")?;
+    for word in listed {
+        let Rectangle { x, y, width, height } = word.heatmap.bounds();
+        let bounds = format!("{x:.2} {y:.2} {width:.2} {height:.2}");
+        writeln!(
+            out,
+            "{:<14} {:>11.3} {:>10.2}  {bounds}",
+            word.word, word.probability, word.precision
+        )?;
+    }
+    Ok(())
+}

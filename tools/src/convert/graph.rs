@@ -1,0 +1,109 @@
+//! Building an operator list from a checkpoint's layers.
+
+use anyhow::Result;
+use edgecap_format::{Activation, Filter, Operator, ValueId, Window};
+
+use super::checkpoint::{Checkpoint, ensure_fits_half};
+
+/// PyTorch's default, which checkpoints do not record.
+const BATCH_NORM_EPSILON: f32 = 1e-5;
+
+/// A value of the graph.
+#[derive(Clone, Copy)]
+pub struct Value {
+    pub id: ValueId,
+    pub channels: usize,
+}
+
+pub const PICTURE: Value = Value { id: 0, channels: 3 };
+
+/// A convolution in a checkpoint, padded so that only its stride changes the size.
+pub struct Layer {
+    pub name: String,
+    /// The batch norm that follows it, which is folded into its weights.
+    pub norm: Option<String>,
+    pub stride: usize,
+    pub activation: Activation,
+}
+
+impl Layer {
+    pub fn new(name: impl Into<String>, activation: Activation) -> Self {
+        Self { name: name.into(), norm: None, stride: 1, activation }
+    }
+
+    pub fn norm(self, name: impl Into<String>) -> Self {
+        Self { norm: Some(name.into()), ..self }
+    }
+
+    pub fn stride(self, stride: usize) -> Self {
+        Self { stride, ..self }
+    }
+}
+
+pub struct Graph<'a> {
+    pub checkpoint: &'a Checkpoint,
+    pub operators: Vec<Operator>,
+}
+
+impl Graph<'_> {
+    pub fn conv(&mut self, input: Value, layer: &Layer, residual: Option<Value>) -> Result<Value> {
+        let filter = self.filter(layer, None, input.channels)?;
+        let (channels, residual) = (filter.channels, residual.map(|value| value.id));
+        Ok(self.push(Operator::Conv { input: input.id, filter, residual }, channels))
+    }
+
+    pub fn depthwise(&mut self, input: Value, layer: &Layer) -> Result<Value> {
+        let filter = self.filter(layer, Some(input.channels), 1)?;
+        Ok(self.push(Operator::Depthwise { input: input.id, filter }, input.channels))
+    }
+
+    /// The mean of each window: a depthwise filter with equal weights.
+    pub fn average_pool(&mut self, input: Value, kernel: usize) -> Value {
+        let taps = kernel * kernel;
+        let (weights, bias) =
+            (vec![1.0 / taps as f32; input.channels * taps], vec![0.0; input.channels]);
+        let window = Window { kernel, stride: 1, padding: 0 };
+        let filter = Filter::new(window, Activation::Identity, &weights, &bias);
+        self.push(Operator::Depthwise { input: input.id, filter }, input.channels)
+    }
+
+    /// Adds an operator that keeps its input's channels.
+    pub fn apply(&mut self, input: Value, operator: impl FnOnce(ValueId) -> Operator) -> Value {
+        self.push(operator(input.id), input.channels)
+    }
+
+    fn push(&mut self, operator: Operator, channels: usize) -> Value {
+        self.operators.push(operator);
+        Value { id: self.operators.len(), channels }
+    }
+
+    fn filter(&self, layer: &Layer, outputs: Option<usize>, inputs: usize) -> Result<Filter> {
+        let name = format!("{}.weight", layer.name);
+        let kernel = self.checkpoint.floats(&name, &[outputs, Some(inputs), None, None])?.shape[2];
+        let mut weights =
+            self.checkpoint.floats(&name, &[outputs, Some(inputs), Some(kernel), Some(kernel)])?;
+        let channels = weights.shape[0];
+        let vector = |layer: &str, part: &str| -> Result<Vec<f32>> {
+            Ok(self.checkpoint.floats(&format!("{layer}.{part}"), &[Some(channels)])?.values)
+        };
+        let bias = match &layer.norm {
+            None => vector(&layer.name, "bias")?,
+            Some(norm) => {
+                let (gains, mut bias) = (vector(norm, "weight")?, vector(norm, "bias")?);
+                let (means, variances) =
+                    (vector(norm, "running_mean")?, vector(norm, "running_var")?);
+                for (channel, row) in
+                    weights.values.chunks_mut(inputs * kernel * kernel).enumerate()
+                {
+                    let scale = gains[channel] / (variances[channel] + BATCH_NORM_EPSILON).sqrt();
+                    row.iter_mut().for_each(|weight| *weight *= scale);
+                    bias[channel] -= means[channel] * scale;
+                }
+                bias
+            }
+        };
+        ensure_fits_half(&name, &weights.values)?;
+        let window = Window { kernel, stride: layer.stride, padding: kernel / 2 };
+        Ok(Filter::new(window, layer.activation, &weights.values, &bias))
+    }
+}

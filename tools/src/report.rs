@@ -1,0 +1,34 @@
+//! What the programs say on standard error.
+
+use std::{borrow::Cow, io::Write, process::ExitCode};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Prints an error and its causes as one line.
+pub fn complain(program: &str, error: &anyhow::Error) {
+    // If standard error is closed, there is nobody left to tell.
+    let _ = writeln!(std::io::stderr(), "{program}: {}", escape_controls(&format!("{error:#}")));
+}
+
+/// The exit status for a program's result, after printing its error.
+pub fn exit_code(program: &str, result: anyhow::Result<()>) -> ExitCode {
+    result
+        .inspect_err(|error| complain(program, error))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// Keeps a file's name from breaking a line or driving the terminal.
+pub fn escape_controls(text: &str) -> String {
+    let escape =
+        |c: char| if c.is_control() { c.escape_default().collect() } else { String::from(c) };
+    text.chars().map(escape).collect()
+}
+
+/// A bar that shows only on a terminal, and goes when it is done.
+pub fn progress(message: impl Into<Cow<'static, str>>, length: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("  {msg} {wide_bar} {pos}/{len}, {eta} left");
+    ProgressBar::new(length as u64)
+        .with_style(style.expect("the template is valid"))
+        .with_message(message)
+        .with_finish(ProgressFinish::AndClear)
+}

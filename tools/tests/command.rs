@@ -1,0 +1,291 @@
+//! The `edgecap` and `edgecap-convert` programs, run as a user would run them.
+
+#[path = "../../tests/common/mod.rs"]
+mod common;
+
+use std::{
+    fs::{self, File},
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use image::{DynamicImage, ImageEncoder, Rgba, RgbaImage, codecs::png::PngEncoder};
+use serde_json::{Value, json};
+
+const CAT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/cat.jpg");
+const COFFEE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/coffee.jpg");
+const TINY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../models/tiny.ecap");
+
+struct Run {
+    code: i32,
+    out: String,
+    errors: String,
+}
+
+impl Run {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, errors] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+        Self { code: output.status.code().unwrap(), out, errors }
+    }
+
+    fn lines(&self) -> Vec<Value> {
+        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    #[track_caller]
+    fn assert_fails_saying(&self, cause: &str) {
+        assert_eq!(
+            (self.code, self.out.as_str(), self.errors.lines().count()),
+            (1, "", 1),
+            "{}",
+            self.errors
+        );
+        assert!(self.errors.contains(cause), "{}", self.errors);
+    }
+}
+
+fn command(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_edgecap"));
+    command.current_dir(folder).args(arguments).env_remove("NODEVICE_SELECT");
+    command
+}
+
+fn edgecap(folder: &Path, arguments: &[&str]) -> Run {
+    Run::of(&mut command(folder, arguments))
+}
+
+fn here() -> &'static Path {
+    Path::new(".")
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let run = edgecap(here(), &["describe", CAT]);
+    assert_eq!((run.code, run.errors.as_str(), run.out.lines().count()), (0, "", 1));
+    assert!(include_str!("../../README.md").contains(&format!("\n{}", run.out)), "{}", run.out);
+}
+
+#[test]
+fn a_pipe_and_a_pack_file_give_the_same_caption() {
+    let expected = edgecap(here(), &["describe", CAT]).out;
+    assert_eq!(
+        edgecap(here(), &["describe", "--model", TINY, "--threads", "3", CAT]).out,
+        expected
+    );
+    for arguments in [&["describe"][..], &["describe", "-"]] {
+        assert_eq!(
+            Run::of(command(here(), arguments).stdin(File::open(CAT).unwrap())).out,
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_folder_is_answered_in_order_and_a_bad_file_stops_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("more")).unwrap();
+    for (name, bytes) in [
+        ("b.jpg", b"not a photo".into()),
+        ("a.JPG", fs::read(CAT).unwrap()),
+        ("more/really-a-jpeg.png", fs::read(COFFEE).unwrap()),
+        ("notes.txt", Vec::new()),
+        ("._a.JPG", Vec::new()),
+    ] {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    image::RgbImage::new(40, 30).save(folder.path().join("c.png")).unwrap();
+
+    let run = edgecap(folder.path(), &["describe", "--json", "."]);
+    let lines = run.lines();
+    let outcomes: Vec<_> = lines
+        .iter()
+        .map(|line| json!([line["status"], line["reason"], line["caption"].is_string()]))
+        .collect();
+    let expected = [
+        json!(["described", null, true]),
+        json!(["error", "unknown_format", false]),
+        json!(["declined", "dark", false]),
+        json!(["described", null, true]),
+    ];
+    assert_eq!((run.code, outcomes), (1, expected.into()));
+
+    let cat = &lines[0];
+    assert_eq!([&cat["model"], &cat["device"], &cat["words"][0]["word"]], ["tiny", "cpu", "cat"]);
+    assert_eq!(cat["words"][0]["box"].as_array().unwrap().len(), 4);
+    assert!(
+        ["decode", "detect", "generate", "rerank", "total"]
+            .iter()
+            .all(|stage| cat["ms"][stage].is_number())
+    );
+    assert!(
+        edgecap(folder.path(), &["describe", "."]).out.contains("c.png: Too dark to describe.\n")
+    );
+}
+
+#[test]
+fn each_failure_is_one_line_that_names_its_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut pack, write) = (fs::read(TINY).unwrap(), |name, bytes: &[u8]| {
+        fs::write(folder.path().join(name), bytes).unwrap()
+    });
+    write("empty.jpg", b"");
+    write("stub.jpg", &fs::read(CAT).unwrap()[..100]);
+    write("half.jpg", &fs::read(CAT).unwrap()[..9000]);
+    write("half.ecap", &pack[..pack.len() / 2]);
+    pack[1 << 20] ^= 1;
+    write("flipped.ecap", &pack);
+    fs::create_dir(folder.path().join("bare")).unwrap();
+    for (arguments, cause) in [
+        (&["describe", "missing\n.jpg"][..], "missing\\n.jpg: "),
+        (&["words", "missing.jpg"], "missing.jpg: "),
+        (&["describe", "empty.jpg"], "empty.jpg: not a JPEG"),
+        (&["describe", "stub.jpg"], "stub.jpg: cannot decode"),
+        (&["describe", "half.jpg"], "half.jpg: cannot decode"),
+        (&["describe", "bare"], "no photos in this folder"),
+        (&["describe", "--max-pixels", "1000", CAT], "--max-pixels: the image is 451×300"),
+        (&["describe", "--model", "half.ecap", CAT], "truncated"),
+        (&["describe", "--model", "flipped.ecap", CAT], "damaged"),
+        (&["describe", "--model", CAT, CAT], "not an .ecap pack"),
+        (&["describe", "--device", "vulkan:99", CAT], "device vulkan:99 is not available"),
+        (&["words", CAT, "--heatmap", "nowhere/heat.png"], "cannot write nowhere/heat.png"),
+    ] {
+        edgecap(folder.path(), arguments).assert_fails_saying(cause);
+    }
+    for wrong_call in
+        [&["describe", "--device", "tpu", CAT][..], &["describe", "--threads", "0"], &["words"]]
+    {
+        assert_eq!(edgecap(folder.path(), wrong_call).code, 2);
+    }
+}
+
+#[test]
+fn vulkan_without_a_driver_is_an_error_and_not_the_cpu() {
+    let mut describe = command(here(), &["describe", "--device", "vulkan", CAT]);
+    describe.env("VK_DRIVER_FILES", "none.json").env("VK_ICD_FILENAMES", "none.json");
+    Run::of(&mut describe).assert_fails_saying("device vulkan is not available");
+}
+
+#[test]
+fn a_gpu_gives_the_cpus_words_and_captions() {
+    let listed = edgecap(here(), &["devices"]).out;
+    let devices: Vec<_> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
+    let ["cpu", gpu, ..] = devices[..] else {
+        assert_eq!(devices, ["cpu"]);
+        return common::skip("captioning on a GPU", "this machine has no GPU");
+    };
+    let describe =
+        |device| edgecap(here(), &["describe", "--json", "--device", device, CAT, COFFEE]).lines();
+    let (on_cpu, on_gpu) = (describe("cpu"), describe(gpu));
+    assert_eq!(on_gpu.len(), 2);
+    for (on_cpu, on_gpu) in on_cpu.iter().zip(on_gpu) {
+        assert_eq!((&on_gpu["device"], &on_gpu["caption"]), (&json!(gpu), &on_cpu["caption"]));
+        let probability = |line: &Value| line["words"][0]["probability"].as_f64().unwrap();
+        assert!((probability(on_cpu) - probability(&on_gpu)).abs() < 1e-3);
+    }
+}
+
+#[test]
+fn words_lists_the_detections_and_draws_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = edgecap(folder.path(), &["words", COFFEE, "--heatmap", "heat.png"]);
+    assert!(run.out.lines().nth(1).unwrap().starts_with("cup "), "{}", run.out);
+    let picture = image::open(folder.path().join("heat.png")).unwrap().into_rgb8();
+    assert!(picture.width() > 600 && picture.pixels().any(|pixel| pixel.0 == [255; 3]));
+
+    let count = |flags: &[&str]| {
+        let run = edgecap(here(), &[&["words", "--json", COFFEE], flags].concat());
+        run.lines()[0]["words"].as_array().unwrap().len()
+    };
+    assert_eq!((count(&[]), count(&["--all"])), (run.out.lines().count() - 1, 1000));
+
+    fs::copy(CAT, folder.path().join("cat.jpg")).unwrap();
+    edgecap(folder.path(), &["words", "cat.jpg", "--heatmap", "./cat.jpg"])
+        .assert_fails_saying("is the input");
+}
+
+#[test]
+fn a_turned_or_partly_hidden_photo_reads_as_a_viewer_shows_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let words =
+        |name: &str| edgecap(folder.path(), &["words", "--json", name]).lines()[0]["words"].clone();
+    let cat = image::open(CAT).unwrap();
+    cat.save(folder.path().join("upright.png")).unwrap();
+
+    let mut encoder = PngEncoder::new(File::create(folder.path().join("turned.png")).unwrap());
+    let turn_clockwise = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+    encoder.set_exif_metadata(turn_clockwise.into()).unwrap();
+    cat.rotate270().write_with_encoder(encoder).unwrap();
+    assert_eq!(words("turned.png"), words("upright.png"));
+
+    for (name, hidden) in [("hidden.png", None), ("white.png", Some(Rgba([255; 4])))] {
+        let mut pixels: RgbaImage = cat.to_rgba8();
+        for (_, _, pixel) in pixels.enumerate_pixels_mut().filter(|&(x, _, _)| x > 100) {
+            *pixel = hidden.unwrap_or(Rgba([pixel[0], pixel[1], pixel[2], 0]));
+        }
+        DynamicImage::from(pixels).save(folder.path().join(name)).unwrap();
+    }
+    assert_eq!(words("hidden.png"), words("white.png"));
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let run = Run::of(command(here(), &["describe", CAT]).stdout(Stdio::from(writer)));
+    assert_eq!((run.code, run.errors.as_str()), (0, ""));
+
+    let mut after_a_failure = command(here(), &["describe", "missing.jpg", CAT]);
+    assert_eq!(Run::of(after_a_failure.stdout(std::io::pipe().unwrap().1)).code, 1);
+}
+
+#[test]
+fn a_jpeg_that_lacks_only_its_end_marker_is_whole() {
+    let (folder, bytes) = (tempfile::tempdir().unwrap(), fs::read(CAT).unwrap());
+    fs::write(folder.path().join("cat.jpg"), &bytes[..bytes.len() - 2]).unwrap();
+    assert_eq!(
+        edgecap(folder.path(), &["words", "cat.jpg"]).out,
+        edgecap(here(), &["words", CAT]).out
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn pipes_and_links_are_left_what_they_are() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name| folder.path().join(name);
+    fs::copy(CAT, at("cat.jpg")).unwrap();
+    assert!(Command::new("mkfifo").arg(at("a pipe.jpg")).status().unwrap().success());
+    assert_eq!(edgecap(folder.path(), &["describe", "."]).out.lines().count(), 1);
+
+    fs::write(at("target"), "").unwrap();
+    std::os::unix::fs::symlink("target", at("link")).unwrap();
+    edgecap(folder.path(), &["words", CAT, "--heatmap", "link"]);
+    assert!(at("link").is_symlink() && fs::read(at("target")).unwrap().starts_with(b"\x89PNG"));
+
+    let mut from_stdin = command(folder.path(), &["words", "-", "--heatmap", "cat.jpg"]);
+    Run::of(from_stdin.stdin(File::open(at("cat.jpg")).unwrap()))
+        .assert_fails_saying("is the input");
+}
+
+#[test]
+fn the_converter_runs_nothing_from_a_pickle_and_loses_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let convert = |arguments: &[&str]| {
+        Run::of(
+            Command::new(env!("CARGO_BIN_EXE_edgecap-convert"))
+                .current_dir(&folder)
+                .args(arguments),
+        )
+    };
+    // Python's `pickle.load` would make the folder `made`.
+    fs::write(folder.path().join("model.pt"), b"\x80\x02cos\nmkdir\nX\x04\0\0\0made\x85R.")
+        .unwrap();
+    fs::write(folder.path().join("model.ecap"), "an earlier pack").unwrap();
+    convert(&["model.pt"]).assert_fails_saying("model.pt: ");
+    convert(&["missing.pt"]).assert_fails_saying("missing.pt: ");
+    convert(&["model.ecap"]).assert_fails_saying("is the input");
+    assert!(!folder.path().join("made").exists());
+    assert_eq!(fs::read_to_string(folder.path().join("model.ecap")).unwrap(), "an earlier pack");
+}

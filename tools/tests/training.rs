@@ -1,0 +1,208 @@
+//! The real trainer, from made-up photos of coloured shapes to right captions.
+//!
+//! It needs PyTorch and the pretrained backbone, so it runs only when `EDGECAP_PYTHON` is set.
+
+#[path = "../../tests/common/mod.rs"]
+mod common;
+
+use std::{
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use edgecap::{Captioner, Model, Options, Photo, rerank::TextEncoder, text::tokenize};
+use edgecap_tools::train::vocabulary::Encoder;
+use fastrand::Rng;
+use image::{Rgb, RgbImage};
+use serde_json::{Value, json};
+
+const SIDE: u32 = 128;
+const COLOURS: [(&str, [u8; 3]); 3] =
+    [("red", [220, 30, 30]), ("green", [30, 180, 50]), ("blue", [30, 60, 230])];
+const SHAPES: [&str; 3] = ["circle", "square", "cross"];
+
+struct Scene {
+    path: PathBuf,
+    colour: &'static str,
+    shape: &'static str,
+}
+
+fn draw(folder: &Path, index: usize) -> Scene {
+    let mut rng = Rng::with_seed(index as u64);
+    let ((colour, rgb), shape) = (COLOURS[index % 3], SHAPES[index / 3 % 3]);
+    let (centre_x, centre_y, radius) = (rng.i32(44..84), rng.i32(44..84), rng.i32(26..40));
+    let background = rng.u8(190..240);
+    let image = RgbImage::from_fn(SIDE, SIDE, |x, y| {
+        let (x, y) = ((x as i32 - centre_x).abs(), (y as i32 - centre_y).abs());
+        let is_inside = match shape {
+            "circle" => x * x + y * y < radius * radius,
+            "square" => x.max(y) < radius,
+            _ => x.max(y) < radius && x.min(y) < radius / 4,
+        };
+        Rgb(if is_inside { rgb } else { [background; 3] }.map(|level| level + rng.u8(..12)))
+    });
+    let path = folder.join(format!("{index}.png"));
+    image.save(&path).unwrap();
+    Scene { path, colour, shape }
+}
+
+/// Writes the photos and their captions. Some photos are missing, and one is broken.
+fn write_data_set(folder: &Path) {
+    let (mut images, mut annotations) = (Vec::new(), Vec::new());
+    for index in 0..290 {
+        let Scene { path, colour, shape } = draw(folder, index);
+        match index {
+            270 => std::fs::write(&path, "not a photo").unwrap(),
+            271.. => std::fs::remove_file(&path).unwrap(),
+            _ => {}
+        }
+        images.push(json!({"id": index, "file_name": format!("{index}.png")}));
+        for ending in ["", " on a grey wall.", " painted on a wall"] {
+            annotations
+                .push(json!({"image_id": index, "caption": format!("A {colour} {shape}{ending}")}));
+        }
+    }
+    let captions = json!({"images": images, "annotations": annotations});
+    std::fs::write(folder.join("captions.json"), captions.to_string()).unwrap();
+}
+
+fn trainer(folder: &Path, output: &str) -> Command {
+    std::fs::create_dir_all(folder.join(output).parent().unwrap()).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_edgecap-train"));
+    command.current_dir(folder).args([
+        "--captions",
+        "captions.json",
+        "--photos",
+        ".",
+        "-o",
+        output,
+    ]);
+    command.args(["--input-size", &SIDE.to_string(), "--epochs", "2", "--seed", "7"]);
+    command
+}
+
+/// Returns what the program said on standard error.
+fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let log = String::from_utf8_lossy(&output.stderr).into_owned();
+    assert!(output.status.success(), "{log}");
+    log
+}
+
+#[test]
+fn the_trainer_learns_coloured_shapes() {
+    let Some(python) = std::env::var_os("EDGECAP_PYTHON") else {
+        return common::skip("the trainer", "set EDGECAP_PYTHON to a Python with PyTorch and timm");
+    };
+    let temporary = tempfile::tempdir().unwrap();
+    let folder = temporary.path();
+    write_data_set(folder);
+    let log = succeed(&mut trainer(folder, "whole/shapes.ecap"));
+    assert!(log.contains("270.png: ") && log.contains("270 photos, and 20 missing"), "{log}");
+
+    let (pack, checkpoint) =
+        (folder.join("whole/shapes.ecap"), folder.join("whole/shapes.work/checkpoint.pt"));
+    let unseen: Vec<_> = (900..936).map(|index| draw(folder, index)).collect();
+    let model = Model::open(&pack).unwrap();
+    captions_are_right(&model, &unseen);
+    results_match_pytorch(&model, Command::new(&python), &checkpoint, &unseen);
+    the_checkpoint_alone_gives_the_same_pack(&checkpoint, &pack, folder);
+    broken_checkpoints_are_refused(Path::new(&python), &checkpoint, &pack);
+    an_interrupted_run_ends_in_the_same_pack(folder, &pack);
+}
+
+fn captions_are_right(model: &Model, scenes: &[Scene]) {
+    let mut captioner = Captioner::new(model, Options::default()).unwrap();
+    for Scene { path, colour, shape } in scenes {
+        let text = captioner.describe(&Photo::open(path).unwrap()).unwrap().text;
+        let ending = text.strip_prefix(&format!("A {colour} {shape}"));
+        let is_right = matches!(
+            ending,
+            Some(
+                "." | " on a grey wall."
+                    | " painted on a wall."
+                    | " painted on a grey wall."
+                    | " on a wall."
+            )
+        );
+        assert!(is_right, "a {colour} {shape} got {text:?}");
+    }
+}
+
+fn results_match_pytorch(model: &Model, mut python: Command, checkpoint: &Path, scenes: &[Scene]) {
+    const SENTENCE: &str = "a red cross painted on a wall";
+    python
+        .arg("tests/oracle.py")
+        .arg(checkpoint)
+        .arg(SENTENCE)
+        .args(scenes.iter().map(|s| &s.path));
+    let oracle: Value =
+        serde_json::from_slice(&python.stderr(Stdio::inherit()).output().unwrap().stdout).unwrap();
+    let assert_close = |found: &[f32], expected: &Value| {
+        let expected: Vec<f32> = serde_json::from_value(expected.clone()).unwrap();
+        assert_eq!(found.len(), expected.len());
+        assert!(
+            found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 0.01),
+            "{found:?}\n{expected:?}"
+        );
+    };
+
+    let mut captioner = Captioner::new(model, Options::default()).unwrap();
+    for (index, scene) in scenes.iter().enumerate() {
+        let results = captioner.run_network(&Photo::open(&scene.path).unwrap()).unwrap();
+        assert_close(&results.words, &oracle["photos"][index]["words"]);
+        assert_close(&results.embedding, &oracle["photos"][index]["embedding"]);
+    }
+    let words = Encoder::new(model.lexicon()).encode(&tokenize(SENTENCE));
+    let mut encoder = TextEncoder::new(&model.pack().text_tower);
+    assert_close(encoder.encode(model.lexicon(), &words), &oracle["sentence"]);
+}
+
+fn converter() -> Command {
+    Command::new(env!("CARGO_BIN_EXE_edgecap-convert"))
+}
+
+fn assert_same_bytes(a: &Path, b: &Path) {
+    assert!(std::fs::read(a).unwrap() == std::fs::read(b).unwrap(), "{a:?} differs from {b:?}");
+}
+
+fn the_checkpoint_alone_gives_the_same_pack(checkpoint: &Path, pack: &Path, folder: &Path) {
+    std::fs::copy(checkpoint, folder.join("alone.pt")).unwrap();
+    succeed(converter().arg(folder.join("alone.pt")).env("PATH", ""));
+    assert_same_bytes(&folder.join("alone.ecap"), pack);
+}
+
+fn broken_checkpoints_are_refused(python: &Path, checkpoint: &Path, pack: &Path) {
+    let (before, broken) = (std::fs::read(pack).unwrap(), pack.with_extension("pt"));
+    for (edit, complaint) in [
+        ("del s['detector.fc7.bias']", "detector.fc7.bias is missing"),
+        ("s['detector.fc8.weight'][0, 0] = torch.nan", "detector.fc8.weight holds NaN"),
+        ("s['backbone.bn1.weight'] *= 1e7", "conv_stem.weight gives the weight"),
+        ("s['image_tower.2.bias'] = torch.zeros(3)", "image_tower.2.bias has shape [3]"),
+        ("c['config']['words'].reverse()", "different words"),
+    ] {
+        let script = format!(
+            "import sys, torch; c = torch.load(sys.argv[1]); s = c['state_dict']; \
+             {edit}; torch.save(c, sys.argv[2])"
+        );
+        succeed(Command::new(python).args(["-c", &script]).arg(checkpoint).arg(&broken));
+        let output = converter().arg(&broken).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && message.contains(complaint), "{message}");
+        assert!(std::fs::read(pack).unwrap() == before);
+    }
+}
+
+fn an_interrupted_run_ends_in_the_same_pack(folder: &Path, pack: &Path) {
+    // Closing its standard error stops both halves of the trainer at their next line of progress.
+    let mut running =
+        trainer(folder, "resumed/shapes.ecap").stderr(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(running.stderr.take().unwrap()).lines();
+    assert!(lines.map(Result::unwrap).any(|line| line.contains("fold-1, epoch 2")));
+    assert!(!running.wait().unwrap().success());
+
+    let log = succeed(&mut trainer(folder, "resumed/shapes.ecap"));
+    assert!(!log.contains("fold-2, epoch 1") && log.contains("fold-2, epoch 2"), "{log}");
+    assert_same_bytes(&folder.join("resumed/shapes.ecap"), pack);
+}
