@@ -13,6 +13,9 @@ use super::{
     vector::{Vector, activate, is_one_register, load, load_half, splat},
 };
 
+/// How many planes [`expand_depthwise`] keeps in its scratch space at once.
+pub const EXPANDED_PLANES: usize = 2;
+
 /// Computes `output`'s part of a depthwise convolution.
 pub fn depthwise(set: InstructionSet, filter: &Filter, input: Planes, output: &mut Patch) {
     for plane in output.planes() {
@@ -33,13 +36,12 @@ pub fn expand_depthwise(
     output: &mut Patch,
     scratch: &mut Vec<Block>,
 ) {
-    const PLANES: usize = 2;
     let Shape { height, width, .. } = input.shape;
     let rows = input_rows(filter.window, &output.rows(), height);
     let pixels = rows.len() * width;
-    scratch.resize(scratch.len().max(PLANES * pixels), Block::zeroed());
-    for first in output.planes().step_by(PLANES) {
-        let planes = first..output.planes().end.min(first + PLANES);
+    scratch.resize(scratch.len().max(EXPANDED_PLANES * pixels), Block::zeroed());
+    for first in output.planes().step_by(EXPANDED_PLANES) {
+        let planes = first..output.planes().end.min(first + EXPANDED_PLANES);
         let extent = Extent { planes: planes.clone(), rows: rows.clone() };
         pointwise(
             set,

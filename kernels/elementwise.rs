@@ -9,12 +9,18 @@ use super::{
     vector::{self, load},
 };
 
+/// The factor and the term that take a byte of one channel to value 0.
+pub fn scale_and_shift(input: &Input, channel: usize) -> (f32, f32) {
+    let deviation = input.deviation[channel];
+    (1.0 / (255.0 * deviation), -input.mean[channel] / deviation)
+}
+
 /// Turns RGB bytes into value 0. `rgb` must start at a pixel.
 pub fn normalise(set: InstructionSet, input: &Input, rgb: &[u8], output: &mut [f32]) {
     // The shortest run of whole vectors that is also a run of whole pixels.
     const RUN: usize = 3 * LANES;
-    let scale: [f32; RUN] = std::array::from_fn(|i| 1.0 / (255.0 * input.deviation[i % 3]));
-    let shift: [f32; RUN] = std::array::from_fn(|i| -input.mean[i % 3] / input.deviation[i % 3]);
+    let scale: [f32; RUN] = std::array::from_fn(|i| scale_and_shift(input, i % 3).0);
+    let shift: [f32; RUN] = std::array::from_fn(|i| scale_and_shift(input, i % 3).1);
     let ((runs, rest), (results, last)) = (rgb.as_chunks::<RUN>(), output.as_chunks_mut::<RUN>());
     dispatch!(set.0, _simd => for (run, results) in runs.iter().zip(results) {
         for i in 0..RUN {

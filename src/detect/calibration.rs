@@ -6,10 +6,16 @@ use edgecap_format::{Calibration, WordId};
 pub fn precision(calibration: &Calibration, word: WordId, probability: f32) -> f32 {
     let knots = &calibration.knots;
     let curve = &calibration.precisions[usize::from(word) * knots.len()..][..knots.len()];
-    let right = knots.partition_point(|&knot| knot < probability).clamp(1, knots.len() - 1);
-    let along = (probability - knots[right - 1]) / (knots[right] - knots[right - 1]);
-    let (low, high) = (curve[right - 1].to_f32(), curve[right].to_f32());
-    low + along.clamp(0.0, 1.0) * (high - low)
+    let (left, along) = between_knots(knots, probability);
+    let (low, high) = (curve[left].to_f32(), curve[left + 1].to_f32());
+    low + along * (high - low)
+}
+
+/// The knot to the left of a probability, and how far that lies towards the next, from 0 to 1.
+pub fn between_knots(knots: &[f32], probability: f32) -> (usize, f32) {
+    let left = knots.partition_point(|&knot| knot < probability).clamp(1, knots.len() - 1) - 1;
+    let along = (probability - knots[left]) / (knots[left + 1] - knots[left]);
+    (left, along.clamp(0.0, 1.0))
 }
 
 #[cfg(test)]

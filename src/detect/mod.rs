@@ -6,7 +6,7 @@
 mod calibration;
 mod regions;
 
-pub use calibration::precision;
+pub use calibration::{between_knots, precision};
 use edgecap_format::{Calibration, WordId};
 pub use regions::{Heatmap, Rectangle};
 

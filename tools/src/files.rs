@@ -5,6 +5,9 @@ use std::{io::Write, path::Path};
 use anyhow::{Context, Result, ensure};
 use same_file::Handle;
 
+/// The path that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
+
 /// Writes beside `path`, then renames. A link is followed, and a pipe or a device is written to.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {
@@ -23,12 +26,12 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Fails if writing `output` would destroy `input`, where `-` is standard input.
+/// Fails if writing `output` would destroy `input`, which may be [`STANDARD_INPUT`].
 pub fn ensure_distinct(input: &Path, output: &Path) -> Result<()> {
+    let is_stdin = input == Path::new(STANDARD_INPUT);
     // Opening a pipe to compare it could wait for ever.
-    if output.is_file() && (input.is_file() || input == Path::new("-")) {
-        let input =
-            if input == Path::new("-") { Handle::stdin() } else { Handle::from_path(input) };
+    if output.is_file() && (input.is_file() || is_stdin) {
+        let input = if is_stdin { Handle::stdin() } else { Handle::from_path(input) };
         let is_same =
             input.is_ok_and(|input| Handle::from_path(output).is_ok_and(|output| output == input));
         ensure!(!is_same, "{} is the input: give another name for the output", output.display());

@@ -2,7 +2,10 @@
 
 use edgecap_format::{Network, Operator, Shape, ValueId, Window};
 
-use crate::{backend::plan::Access, kernels::planes::Extent};
+use crate::{
+    backend::plan::Access,
+    kernels::{depthwise::EXPANDED_PLANES, planes::Extent},
+};
 
 /// A task's inputs and scratch space should fit in this many blocks: 256 KiB, half of the smallest
 /// second-level cache that matters (a Raspberry Pi 5's).
@@ -41,7 +44,7 @@ pub fn schedule(network: &Network, shapes: &[Shape], threads: usize) -> Vec<Step
         // Only a convolution reads all planes of its input for each plane of its result.
         let cached_planes = match operator {
             Operator::Conv { .. } => input.blocks(),
-            _ if is_fused => input.blocks() + 2,
+            _ if is_fused => input.blocks() + EXPANDED_PLANES,
             _ => 0,
         };
         step.tasks = cut(shapes[index + 1], cached_planes * input.pixels(), threads);

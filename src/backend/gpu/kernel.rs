@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use edgecap_format::{Activation, Filter, Input, LANES, Operator, Shape};
 
+use crate::kernels::elementwise::scale_and_shift;
+
 const GROUP_SIZE: usize = 64;
 const MAX_GROUPS_ON_AN_AXIS: usize = 65_535;
 
@@ -59,15 +61,15 @@ impl Kernel {
         })
     }
 
-    /// The grid of workgroups that computes a result of this shape.
-    pub fn groups(self, output: Shape) -> [u32; 2] {
-        let (pixels, quads) = (output.pixels(), output.blocks() * LANES / 4);
+    /// The grid of workgroups that computes a result of this layout.
+    pub fn groups(self, output: Layout) -> [u32; 2] {
+        let (pixels, quads) = (output.shape.pixels(), output.quads);
         let threads = match self {
             Self::Normalise => pixels,
             Self::Conv => pixels.div_ceil(4) * quads / 2,
             Self::Depthwise => pixels * quads / 2,
             Self::Gate | Self::Tanh => pixels * quads,
-            Self::Mean | Self::NoisyOr => output.blocks() * GROUP_SIZE,
+            Self::Mean | Self::NoisyOr => output.shape.blocks() * GROUP_SIZE,
         };
         let groups = threads.div_ceil(GROUP_SIZE);
         let rows = groups.div_ceil(MAX_GROUPS_ON_AN_AXIS);
@@ -129,8 +131,7 @@ impl Parameters {
 
     pub fn with_normalisation(mut self, input: &Input) -> Self {
         for channel in 0..3 {
-            self.scale[channel] = 1.0 / (255.0 * input.deviation[channel]);
-            self.shift[channel] = -input.mean[channel] / input.deviation[channel];
+            (self.scale[channel], self.shift[channel]) = scale_and_shift(input, channel);
         }
         self
     }

@@ -110,7 +110,7 @@ impl Builder<'_> {
             layout: &pipeline.get_bind_group_layout(0),
             entries: &entries,
         });
-        let groups = kernel.groups(output.shape);
+        let groups = kernel.groups(output);
         self.dispatches.push(Dispatch { pipeline: pipeline.clone(), bindings, groups });
     }
 }

@@ -14,14 +14,6 @@ pub struct Checkpoint {
     reader: PytorchReader,
 }
 
-/// A tensor's numbers, in row-major order.
-pub struct Array {
-    /// The length of each axis.
-    pub shape: Vec<usize>,
-    /// All finite.
-    pub values: Vec<f32>,
-}
-
 impl Checkpoint {
     /// Reads the file's table of contents.
     pub fn open(path: &Path) -> Result<Self> {
@@ -48,8 +40,8 @@ impl Checkpoint {
         self.tensor(name)?.read().with_context(|| format!("cannot read tensor {name}"))
     }
 
-    /// A floating-point tensor. `None` in `shape` stands for any length but zero.
-    pub fn floats(&self, name: &str, shape: &[Option<usize>]) -> Result<Array> {
+    /// A tensor's shape, which must fit `shape`, where `None` stands for any length but zero.
+    pub fn shape(&self, name: &str, shape: &[Option<usize>]) -> Result<&[usize]> {
         let tensor = self.tensor(name)?;
         let fits = |(&found, wanted): (&usize, &Option<usize>)| {
             found > 0 && wanted.is_none_or(|n| n == found)
@@ -64,8 +56,14 @@ impl Checkpoint {
                 .collect::<Vec<_>>()
                 .join(", ")
         );
+        Ok(tensor.shape())
+    }
+
+    /// The finite numbers of a floating-point tensor of this [`shape`](Self::shape), row by row.
+    pub fn floats(&self, name: &str, shape: &[Option<usize>]) -> Result<Vec<f32>> {
+        self.shape(name, shape)?;
         let bytes = self.bytes(name)?;
-        let values: Vec<f32> = match tensor.dtype() {
+        let values: Vec<f32> = match self.tensor(name)?.dtype() {
             DType::F32 => pod_collect_to_vec(&bytes),
             DType::F16 => pod_collect_to_vec(&bytes).into_iter().map(f16::to_f32).collect(),
             DType::BF16 => pod_collect_to_vec(&bytes).into_iter().map(bf16::to_f32).collect(),
@@ -73,7 +71,7 @@ impl Checkpoint {
             other => bail!("tensor {name} holds {other:?}, not floating-point numbers"),
         };
         ensure!(values.iter().all(|x| x.is_finite()), "tensor {name} holds NaN or infinity");
-        Ok(Array { shape: tensor.shape().into(), values })
+        Ok(values)
     }
 
     fn tensor(&self, name: &str) -> Result<&pytorch_reader::Tensor> {

@@ -79,12 +79,12 @@ impl Graph<'_> {
 
     fn filter(&self, layer: &Layer, outputs: Option<usize>, inputs: usize) -> Result<Filter> {
         let name = format!("{}.weight", layer.name);
-        let kernel = self.checkpoint.floats(&name, &[outputs, Some(inputs), None, None])?.shape[2];
+        let shape = self.checkpoint.shape(&name, &[outputs, Some(inputs), None, None])?;
+        let (channels, kernel) = (shape[0], shape[2]);
         let mut weights =
             self.checkpoint.floats(&name, &[outputs, Some(inputs), Some(kernel), Some(kernel)])?;
-        let channels = weights.shape[0];
         let vector = |layer: &str, part: &str| -> Result<Vec<f32>> {
-            Ok(self.checkpoint.floats(&format!("{layer}.{part}"), &[Some(channels)])?.values)
+            self.checkpoint.floats(&format!("{layer}.{part}"), &[Some(channels)])
         };
         let bias = match &layer.norm {
             None => vector(&layer.name, "bias")?,
@@ -92,9 +92,7 @@ impl Graph<'_> {
                 let (gains, mut bias) = (vector(norm, "weight")?, vector(norm, "bias")?);
                 let (means, variances) =
                     (vector(norm, "running_mean")?, vector(norm, "running_var")?);
-                for (channel, row) in
-                    weights.values.chunks_mut(inputs * kernel * kernel).enumerate()
-                {
+                for (channel, row) in weights.chunks_mut(inputs * kernel * kernel).enumerate() {
                     let scale = gains[channel] / (variances[channel] + BATCH_NORM_EPSILON).sqrt();
                     row.iter_mut().for_each(|weight| *weight *= scale);
                     bias[channel] -= means[channel] * scale;
@@ -102,8 +100,8 @@ impl Graph<'_> {
                 bias
             }
         };
-        ensure_fits_half(&name, &weights.values)?;
+        ensure_fits_half(&name, &weights)?;
         let window = Window { kernel, stride: layer.stride, padding: kernel / 2 };
-        Ok(Filter::new(window, layer.activation, &weights.values, &bias))
+        Ok(Filter::new(window, layer.activation, &weights, &bias))
     }
 }

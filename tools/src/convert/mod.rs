@@ -7,7 +7,7 @@ mod mobilenet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-pub use checkpoint::{Array, Checkpoint};
+pub use checkpoint::Checkpoint;
 use edgecap::Model;
 use edgecap_format::{
     Activation::{HardSwish, Identity},
@@ -93,9 +93,9 @@ fn network(checkpoint: &Checkpoint, config: &Config) -> Result<Network> {
 
 fn text_tower(checkpoint: &Checkpoint, config: &Config) -> Result<TextTower> {
     let name = |part| format!("state_dict.text_tower.{part}");
-    let vector = |part| anyhow::Ok(checkpoint.floats(&name(part), &[None])?.values);
+    let vector = |part| checkpoint.floats(&name(part), &[None]);
     let matrix = |part, rows, columns| -> Result<Tensor<f16>> {
-        let values = checkpoint.floats(&name(part), &[Some(rows), Some(columns)])?.values;
+        let values = checkpoint.floats(&name(part), &[Some(rows), Some(columns)])?;
         checkpoint::ensure_fits_half(&name(part), &values)?;
         Ok(values.into_iter().map(f16::from_f32).collect())
     };

@@ -1,9 +1,10 @@
 //! Fitting each word's precision as a function of its probability.
 //!
-//! The paper takes precision over all photos that score at least a given probability. For a word
+//! Precision usually runs over all photos that score at least a given probability. For a word
 //! that is easy to detect, the sure hits then vouch for scores near zero, and skateboarders get
 //! "giraffe". So precision here is over the photos that score about that probability.
 
+use edgecap::detect::between_knots;
 use edgecap_format::Calibration;
 use half::f16;
 
@@ -43,9 +44,8 @@ pub fn fit(photos: &[HeldOut], threshold: f32) -> Calibration {
             is_used[word] = true;
         }
         for (word, probability) in probabilities(logits).into_iter().enumerate() {
-            let right = KNOTS.partition_point(|&knot| knot < probability).max(1);
-            let along = (probability - KNOTS[right - 1]) / (KNOTS[right] - KNOTS[right - 1]);
-            for (knot, share) in [(right - 1, 1.0 - along), (right, along)] {
+            let (left, along) = between_knots(&KNOTS, probability);
+            for (knot, share) in [(left, 1.0 - along), (left + 1, along)] {
                 tallies[word][knot].add(share.into(), is_used[word].into());
                 pooled[knot].add(share.into(), is_used[word].into());
             }

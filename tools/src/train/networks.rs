@@ -50,7 +50,7 @@ pub struct Networks {
 impl Networks {
     /// `[photo][detectable word]`: each word's logit, from a detector that never saw the photo.
     pub fn held_out_logits(&self, photos: usize, words: usize) -> Result<Vec<f32>> {
-        Ok(Checkpoint::open(&self.held_out)?.floats("logits", &[Some(photos), Some(words)])?.values)
+        Checkpoint::open(&self.held_out)?.floats("logits", &[Some(photos), Some(words)])
     }
 }
 

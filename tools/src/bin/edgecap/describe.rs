@@ -10,12 +10,15 @@ use std::{
 use anyhow::Result;
 use clap::error::ErrorKind;
 use edgecap::{Captioner, Description, Options, Status};
-use edgecap_tools::report::{complain, escape_controls};
+use edgecap_tools::{
+    files::STANDARD_INPUT,
+    report::{complain, escape_controls},
+};
 
 use crate::{
     PROGRAM,
     arguments::Describe,
-    inputs::{self, Input, STANDARD_INPUT},
+    inputs::{self, Input},
     json,
 };
 

@@ -10,7 +10,7 @@ use embedded_graphics::{
     prelude::*,
     text::{Baseline, Text},
 };
-use image::{GenericImage, GrayImage, ImageBuffer, ImageFormat, Rgb, RgbImage, imageops};
+use image::{GenericImage, GrayImage, ImageBuffer, ImageFormat, Luma, Rgb, RgbImage, imageops};
 
 const PANEL_SIDE: u32 = 320;
 const COLUMNS: u32 = 3;
@@ -53,14 +53,13 @@ pub fn draw_png(photo: &Photo, words: &[&Word]) -> Result<Vec<u8>> {
 /// brightness, so it reads without colour vision.
 fn lit(thumbnail: &GrayImage, word: &Word) -> RgbImage {
     let (width, height) = thumbnail.dimensions();
-    let share = |x: u32, y: u32| {
-        word.heatmap.at((x as f32 + 0.5) / width as f32, (y as f32 + 0.5) / height as f32)
-    };
-    let peak =
-        thumbnail.enumerate_pixels().map(|(x, y, _)| share(x, y)).fold(f32::EPSILON, f32::max);
+    let shares = ImageBuffer::from_fn(width, height, |x, y| {
+        Luma([word.heatmap.at((x as f32 + 0.5) / width as f32, (y as f32 + 0.5) / height as f32)])
+    });
+    let peak = shares.iter().copied().fold(f32::EPSILON, f32::max);
     RgbImage::from_fn(width, height, |x, y| {
         // Regions overlap so much that, unsquared, most of the picture would glow.
-        let heat = (share(x, y) / peak).powi(2);
+        let heat = (shares[(x, y)][0] / peak).powi(2);
         let ramp = [2.0 * heat, 2.0 * heat - 1.0, 0.0];
         Rgb(ramp.map(|level| thumbnail[(x, y)][0] / 2 + (127.0 * level.clamp(0.0, 1.0)) as u8))
     })

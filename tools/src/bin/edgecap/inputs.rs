@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use edgecap::Photo;
+use edgecap_tools::files::STANDARD_INPUT;
 use walkdir::{DirEntry, WalkDir};
-
-pub const STANDARD_INPUT: &str = "-";
 
 /// What counts as a photo inside a folder. It includes formats that cannot be decoded, so that such
 /// photos are reported and not passed over.
