@@ -238,6 +238,8 @@ fn a_closed_pipe_ends_quietly() {
 
     let mut after_a_failure = command(here(), &["describe", "missing.jpg", CAT]);
     assert_eq!(Run::of(after_a_failure.stdout(std::io::pipe().unwrap().1)).code, 1);
+    let mut as_json = command(here(), &["describe", "--json", "missing.jpg"]);
+    assert_eq!(Run::of(as_json.stdout(std::io::pipe().unwrap().1)).code, 1);
 }
 
 #[test]

@@ -50,6 +50,9 @@ pub fn run(arguments: Describe, code: &mut ExitCode) -> Result<()> {
         let photo = fault.map_or_else(|| inputs::open(&path, engine.max_pixels), Err);
         let decode = start.elapsed();
         let result = photo.and_then(|photo| Ok(captioner.describe(&photo)?));
+        if result.is_err() {
+            *code = ExitCode::FAILURE;
+        }
         let outcome = Outcome { result, decode, total: start.elapsed() };
 
         if json {
@@ -61,10 +64,7 @@ pub fn run(arguments: Describe, code: &mut ExitCode) -> Result<()> {
                 writeln!(out, "{}: {text}", escape_controls(&path.to_string_lossy()))?;
             }
             Ok(Description { text, .. }) => writeln!(out, "{text}")?,
-            Err(error) => {
-                complain(PROGRAM, &error.context(path.display().to_string()));
-                *code = ExitCode::FAILURE;
-            }
+            Err(error) => complain(PROGRAM, &error.context(path.display().to_string())),
         }
     }
     Ok(())
