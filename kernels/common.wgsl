@@ -5,6 +5,8 @@
 
 // The fields of `Parameters` in src/backend/gpu/kernel.rs, in the same order.
 struct Parameters {
+    scale: vec4f,
+    shift: vec4f,
     input_width: u32,
     input_height: u32,
     input_channels: u32,
@@ -17,14 +19,18 @@ struct Parameters {
     padding: u32,
     activation: u32,
     has_residual: u32,
-    scale: vec4f,
-    shift: vec4f,
+    // The output quads that a filter's dispatch computes. A large filter takes several.
+    first_quad: u32,
+    filter_quads: u32,
+    head_quads: u32,
+    epsilon: f32,
 }
 
 @group(0) @binding(0) var<uniform> op: Parameters;
 @group(0) @binding(1) var<storage, read_write> output: array<vec4f>;
 
 const GROUP_SIZE = 64u;
+const LOWEST = -3.0e38;
 
 // Groups are laid out on two axes, since one axis holds only 65,535 of them.
 fn thread_index(id: vec3u, groups: vec3u) -> u32 {

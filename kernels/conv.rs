@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
 use edgecap_format::{Activation, Filter, LANES, Shape, Window};
 use fearless_simd::{Simd, dispatch, prelude::*};
 use half::f16;
 
 use super::{
     InstructionSet,
-    planes::{Block, Patch, Planes},
+    planes::{Block, Patch, Planes, claim},
     vector::{activate, is_one_register, load, load_half, splat},
 };
 
@@ -82,8 +81,8 @@ pub fn pointwise(
     output: &mut Patch,
 ) {
     let product = Product::new(filter, input, residual);
-    let values = &input.values[output.rows().start * output.width() * LANES..];
-    let pixels = 0..output.rows().len() * output.width();
+    let values = &input.values[output.pixels().start * LANES..];
+    let pixels = 0..output.pixels().len();
     dispatch!(set.0, simd => {
         let runs = channel_runs(input.shape.channels, input.shape.pixels() * LANES);
         product.run(simd, &Operand { values, pixel_stride: LANES, runs }, pixels, output);
@@ -107,8 +106,7 @@ fn padded_rows<'a>(
     let (margin, length) = (window.padding * input.lanes, input.shape.width * input.lanes);
     let row_stride = length + 2 * margin;
     let size = input.planes() * window.kernel * row_stride;
-    scratch.resize(scratch.len().max(size.div_ceil(LANES)), Block::zeroed());
-    let band = &mut bytemuck::cast_slice_mut(scratch)[..size];
+    let band = &mut bytemuck::cast_slice_mut(claim(scratch, size.div_ceil(LANES)))[..size];
     for (index, padded) in band.chunks_exact_mut(row_stride).enumerate() {
         let row = (output_row * window.stride + index % window.kernel).wrapping_sub(window.padding);
         if row < input.shape.height {
@@ -190,7 +188,8 @@ impl<'a> Product<'a> {
         let mut pixel = pixels.start;
         while pixel < pixels.end {
             let (from, left) = (pixel - pixels.start, pixels.end - pixel);
-            pixel += if left >= PIXELS {
+            // Two short tiles beat a full one and single pixels.
+            pixel += if left >= PIXELS && left != 2 * TAIL {
                 self.tile::<S, PIXELS, PLANES>(simd, operand, from, plane, pixel, output)
             } else if left >= TAIL {
                 self.tile::<S, TAIL, PLANES>(simd, operand, from, plane, pixel, output)

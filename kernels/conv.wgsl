@@ -22,7 +22,7 @@ fn store(pixel: u32, quad: u32, sum: vec4f) {
     if pixel >= op.width * op.height {
         return;
     }
-    let index = pixel * op.quads + quad;
+    let index = pixel * op.quads + op.first_quad + quad;
     var result = activate(sum);
     if op.has_residual != 0u {
         result += residual[index];
@@ -33,8 +33,8 @@ fn store(pixel: u32, quad: u32, sum: vec4f) {
 @compute @workgroup_size(GROUP_SIZE)
 fn conv(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = thread_index(id, groups);
-    let octet = thread % (op.quads / 2u);
-    let pixel = thread / (op.quads / 2u) * 4u;
+    let octet = thread % (op.filter_quads / 2u);
+    let pixel = thread / (op.filter_quads / 2u) * 4u;
     if pixel >= op.width * op.height {
         return;
     }

@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
 use edgecap_format::{Filter, LANES, Shape, Window};
 use fearless_simd::{Simd, dispatch, prelude::*};
 
 use super::{
     InstructionSet,
     conv::pointwise,
-    planes::{Block, Extent, Patch, Planes},
+    planes::{Block, Extent, Patch, Planes, claim},
     vector::{Vector, activate, is_one_register, load, load_half, splat},
 };
 
@@ -39,7 +38,7 @@ pub fn expand_depthwise(
     let Shape { height, width, .. } = input.shape;
     let rows = input_rows(filter.window, &output.rows(), height);
     let pixels = rows.len() * width;
-    scratch.resize(scratch.len().max(EXPANDED_PLANES * pixels), Block::zeroed());
+    let scratch = claim(scratch, EXPANDED_PLANES * pixels);
     for first in output.planes().step_by(EXPANDED_PLANES) {
         let planes = first..output.planes().end.min(first + EXPANDED_PLANES);
         let extent = Extent { planes: planes.clone(), rows: rows.clone() };

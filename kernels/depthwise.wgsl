@@ -3,11 +3,12 @@
 @compute @workgroup_size(GROUP_SIZE)
 fn depthwise(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let thread = thread_index(id, groups);
-    let octet = thread % (op.quads / 2u);
-    let pixel = thread / (op.quads / 2u);
+    let octet = thread % (op.filter_quads / 2u);
+    let pixel = thread / (op.filter_quads / 2u);
     if pixel >= op.width * op.height {
         return;
     }
+    let own_quad = op.first_quad + 2u * octet;
     let origin = window_origin(pixel);
     let start = first_weight(octet, op.kernel * op.kernel);
     var sum = bias(octet);
@@ -16,12 +17,12 @@ fn depthwise(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
             let at = origin + vec2u(x, y);
             if is_inside(at) {
                 let weight = weights(start + 2u * (y * op.kernel + x));
-                let quad = first_quad(at) + 2u * octet;
+                let quad = first_quad(at) + own_quad;
                 sum.low += weight.low * input[quad];
                 sum.high += weight.high * input[quad + 1u];
             }
         }
     }
-    output[2u * thread] = activate(sum.low);
-    output[2u * thread + 1u] = activate(sum.high);
+    output[pixel * op.quads + own_quad] = activate(sum.low);
+    output[pixel * op.quads + own_quad + 1u] = activate(sum.high);
 }

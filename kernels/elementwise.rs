@@ -43,6 +43,31 @@ pub fn gate(set: InstructionSet, input: Planes, gates: Planes, output: &mut Patc
     });
 }
 
+/// Adds its shift to each channel.
+pub fn shift(set: InstructionSet, input: Planes, shifts: Planes, output: &mut Patch) {
+    add(set, input, |plane, _| &shifts.plane(plane)[0].0, output);
+}
+
+/// Adds an embedding that is laid out as `[pixel][channel]`.
+pub fn positions(set: InstructionSet, input: Planes, embedding: &[f32], output: &mut Patch) {
+    let (embedding, blocks) = (embedding.as_chunks().0, input.shape.blocks());
+    add(set, input, |plane, pixel| &embedding[pixel * blocks + plane], output);
+}
+
+fn add<'a>(
+    set: InstructionSet,
+    input: Planes,
+    term: impl Fn(usize, usize) -> &'a [f32; LANES],
+    output: &mut Patch,
+) {
+    dispatch!(set.0, simd => for plane in output.planes() {
+        for (pixel, result) in output.pixels().zip(output.plane_mut(plane)) {
+            let sum = load(simd, &input.plane(plane)[pixel].0) + load(simd, term(plane, pixel));
+            sum.store_array(&mut result.0);
+        }
+    });
+}
+
 /// The hyperbolic tangent of each element.
 pub fn tanh(set: InstructionSet, input: Planes, output: &mut Patch) {
     dispatch!(set.0, simd => for plane in output.planes() {

@@ -1,7 +1,8 @@
 // Operators in which each result depends on one pixel. A thread computes one quad.
 
 @group(0) @binding(2) var<storage, read> input: array<vec4f>;
-@group(0) @binding(3) var<storage, read> gates: array<vec4f>;
+// The gates, the shifts or the embedding.
+@group(0) @binding(3) var<storage, read> operand: array<vec4f>;
 // In place of `input`, for `normalise`: RGB bytes, four to an element.
 @group(0) @binding(2) var<storage, read> rgb: array<u32>;
 
@@ -26,7 +27,23 @@ fn normalise(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
 fn gate(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let quad = thread_index(id, groups);
     if !is_past_the_end(quad) {
-        output[quad] = input[quad] * gates[quad % op.quads];
+        output[quad] = input[quad] * operand[quad % op.quads];
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn shift(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let quad = thread_index(id, groups);
+    if !is_past_the_end(quad) {
+        output[quad] = input[quad] + operand[quad % op.quads];
+    }
+}
+
+@compute @workgroup_size(GROUP_SIZE)
+fn positions(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+    let quad = thread_index(id, groups);
+    if !is_past_the_end(quad) {
+        output[quad] = input[quad] + operand[quad];
     }
 }
 

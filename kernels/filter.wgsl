@@ -1,7 +1,7 @@
 // What the two convolutions share.
 
 @group(0) @binding(2) var<storage, read> input: array<vec4f>;
-// The filter's f32 biases, then its fp16 weights, both just as the pack holds them.
+// The dispatch's f32 biases, then its fp16 weights, both just as the pack holds them.
 @group(0) @binding(3) var<storage, read> coefficients: array<vec4u>;
 
 // Eight channels: as many fp16 weights as one load brings.
@@ -19,7 +19,7 @@ fn bias(octet: u32) -> Octet {
 
 // Where an octet's weights start. Its `depth` rows follow at every second index.
 fn first_weight(octet: u32, depth: u32) -> u32 {
-    return op.quads + octet / 2u * depth * 2u + octet % 2u;
+    return op.filter_quads + octet / 2u * depth * 2u + octet % 2u;
 }
 
 // Unpacking needs no optional feature, unlike the f16 type.
@@ -50,6 +50,8 @@ fn activate(x: vec4f) -> vec4f {
         case 1u: { return max(x, vec4f(0.0)); }
         case 2u: { return hard_sigmoid; }
         case 3u: { return x * hard_sigmoid; }
+        // GELU. (1 + tanh(u)) / 2 is sigmoid(2u), so these factors are twice the definition's.
+        case 4u: { return x * sigmoid(x * (1.595769 + 0.071354814 * x * x)); }
         default: { return x; }
     }
 }

@@ -10,6 +10,12 @@ use edgecap_format::{LANES, Shape};
 #[repr(C, align(64))]
 pub struct Block(pub [f32; LANES]);
 
+/// The start of a thread's scratch space, which grows to hold it. Its contents are stale.
+pub fn claim(scratch: &mut Vec<Block>, blocks: usize) -> &mut [Block] {
+    scratch.resize(scratch.len().max(blocks), Block::zeroed());
+    &mut scratch[..blocks]
+}
+
 /// A whole value, to be read.
 #[derive(Clone, Copy)]
 pub struct Planes<'a> {
@@ -80,6 +86,12 @@ impl<'a> Patch<'a> {
     #[inline(always)]
     pub fn rows(&self) -> Range<usize> {
         self.extent.rows.clone()
+    }
+
+    /// The indices of its pixels in a whole plane.
+    #[inline(always)]
+    pub fn pixels(&self) -> Range<usize> {
+        self.extent.rows.start * self.width..self.extent.rows.end * self.width
     }
 
     #[inline(always)]

@@ -117,12 +117,23 @@ pub fn activate<S: Simd>(simd: S, activation: Activation, values: &mut [Vector<S
                 *value *= hard_sigmoid(*value);
             }
         }
+        Activation::Gelu => {
+            for value in values {
+                *value = gelu(*value);
+            }
+        }
     }
 }
 
 #[inline(always)]
 fn hard_sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
     x.mul_add(1.0 / 6.0, 0.5).max(0.0).min(1.0)
+}
+
+/// `(1 + tanh(u)) / 2` is `sigmoid(2u)`, so the factors here are twice those of the definition.
+#[inline(always)]
+fn gelu<S: Simd>(x: Vector<S>) -> Vector<S> {
+    x * sigmoid(x * (x * x).mul_add(0.071_354_814, 1.595_769))
 }
 
 /// `e^x` for `x` up to 88, to about two units in the last place. It never returns a subnormal.

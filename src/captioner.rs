@@ -155,7 +155,12 @@ impl Captioner {
         Ok(words)
     }
 
-    /// The network's raw results for a photo, for tools that tune the later stages.
+    /// What the language stages knew of the last photo, for tools that measure them.
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    /// The network's raw results for a photo.
     pub fn run_network(&mut self, photo: &Photo) -> Result<&Results, Error> {
         self.detect(photo)?;
         Ok(&self.results)
@@ -163,14 +168,13 @@ impl Captioner {
 
     /// Fills in the results and the evidence, and says whether the picture is empty.
     fn detect(&mut self, photo: &Photo) -> Result<Option<Reason>, Error> {
-        let rgb = self.scaler.scale(photo);
-        self.executor.run(rgb, &mut self.results)?;
+        self.executor.run(self.scaler.scale(photo), &mut self.results)?;
         let Results { words, embedding, .. } = &self.results;
         if !words.iter().chain(embedding).all(|value| value.is_finite()) {
             return Err(Error::NotANumber);
         }
         self.evidence.observe(words, self.model.lexicon(), &self.model.pack().language.calibration);
-        Ok(alt_text::emptiness(rgb))
+        Ok(alt_text::emptiness(self.scaler.photo()))
     }
 
     fn detected_words(&self) -> Vec<Word> {
@@ -189,13 +193,19 @@ impl Captioner {
     fn word(&self, word: WordId) -> Word {
         let pack = self.model.pack();
         let probability = self.results.words[usize::from(word)];
-        let region_size = pack.network.region_size;
+        let (logits, region_size) = (&self.results.regions, pack.network.region_size);
         Word {
             word: self.model.lexicon().spelling(word).into(),
             probability,
             precision: detect::precision(&pack.language.calibration, word, probability),
             is_detected: self.evidence.detections.contains(&word),
-            heatmap: Heatmap::new(&self.results.regions, self.region_shape, region_size, word),
+            heatmap: Heatmap::new(
+                logits,
+                self.region_shape,
+                region_size,
+                self.scaler.extent(),
+                word,
+            ),
         }
     }
 }

@@ -5,7 +5,10 @@ mod common;
 
 use edgecap::{
     backend::{CpuExecutor, Executor, InstructionSet, ReferenceExecutor, Results},
-    format::{Activation, Filter, Input, Network, Operator, Outputs, Shape, ValueId, Window},
+    format::{
+        Activation, Filter, Fit, Input, LANES, Network, Norm, Operator, Outputs, Shape, ValueId,
+        Window,
+    },
 };
 use fastrand::Rng;
 
@@ -21,7 +24,8 @@ impl Builder {
         // Every fourth picture is large enough to be cut into bands of rows.
         let side = if seed.is_multiple_of(4) { 24..48 } else { 1..24 };
         let (width, height) = (rng.usize(side.clone()), rng.usize(side));
-        let input = Input { width, height, mean: [0.4, 0.5, 0.6], deviation: [0.2, 0.3, 0.25] };
+        let (mean, deviation) = ([0.4, 0.5, 0.6], [0.2, 0.3, 0.25]);
+        let input = Input { width, height, fit: Fit::Stretch, mean, deviation };
         let outputs = Outputs::default();
         Self {
             rng,
@@ -67,13 +71,14 @@ impl Builder {
 
     fn filter(&mut self, window: Window, inputs: usize, outputs: usize) -> Filter {
         use Activation::*;
-        let activation = self.rng.choice([Identity, Relu, HardSigmoid, HardSwish]).unwrap();
+        let activation = self.rng.choice([Identity, Relu, HardSigmoid, HardSwish, Gelu]).unwrap();
         let depth = inputs * window.kernel.pow(2);
-        let mut draw =
-            |n, scale: f32| -> Vec<_> { (0..n).map(|_| (self.rng.f32() - 0.5) * scale).collect() };
-        let (weights, bias) =
-            (draw(outputs * depth, 6.0 / (depth as f32).sqrt()), draw(outputs, 2.0));
-        Filter::new(window, activation, &weights, &bias)
+        let weights = self.draw(outputs * depth, 6.0 / (depth as f32).sqrt());
+        Filter::new(window, activation, &weights, &self.draw(outputs, 2.0))
+    }
+
+    fn draw(&mut self, count: usize, scale: f32) -> Vec<f32> {
+        (0..count).map(|_| (self.rng.f32() - 0.5) * scale).collect()
     }
 
     fn conv(
@@ -107,17 +112,34 @@ impl Builder {
         self.depthwise(input, window)
     }
 
-    fn gate(&mut self, input: ValueId) -> ValueId {
+    fn one_pixel(&mut self, input: ValueId) -> ValueId {
         let mean = self.push(Operator::Mean { input });
-        let gate = self.conv(mean, Window::POINT, self.shape(input).channels, None);
+        self.conv(mean, Window::POINT, self.shape(input).channels, None)
+    }
+
+    fn gate(&mut self, input: ValueId) -> ValueId {
+        let gate = self.one_pixel(input);
         self.push(Operator::Gate { input, gate })
+    }
+
+    fn max_pool(&mut self, input: ValueId) -> ValueId {
+        let size = self.rng.usize(2..6);
+        self.push(Operator::MaxPool { input, size })
+    }
+
+    fn attention(&mut self, asking: ValueId, answering: ValueId) -> ValueId {
+        let heads = self.rng.usize(1..4);
+        let channels = heads * self.rng.usize(1..4) * LANES;
+        let [queries, keys, values] = [asking, answering, answering]
+            .map(|input| self.conv(input, Window::POINT, channels, None));
+        self.push(Operator::Attention { queries, keys, values, heads })
     }
 }
 
 /// Adds the operators under test to a network whose value 1 has a random number of channels.
 type Case = (&'static str, fn(&mut Builder) -> ValueId);
 
-const CASES: [Case; 12] = [
+const CASES: [Case; 18] = [
     ("convolution of the picture", |b| b.any_conv(0)),
     ("convolution", |b| b.any_conv(1)),
     ("1×1 convolution", |b| b.pointwise(1)),
@@ -143,6 +165,29 @@ const CASES: [Case; 12] = [
     }),
     ("mean", |b| b.push(Operator::Mean { input: 1 })),
     ("gate", |b| b.gate(1)),
+    ("max pool", |b| b.max_pool(1)),
+    ("shift", |b| {
+        let shift = b.one_pixel(1);
+        b.push(Operator::Shift { input: 1, shift })
+    }),
+    ("positions", |b| {
+        let embedding = b.draw(b.shape(1).pixels() * b.shape(1).blocks() * LANES, 2.0).into();
+        b.push(Operator::Positions { input: 1, embedding })
+    }),
+    ("layer norm", |b| {
+        let channels = b.rng.choice([1, 2, 5, 17]).unwrap() * LANES;
+        let input = b.conv(1, Window::POINT, channels, None);
+        let (gain, bias) = (b.draw(channels, 3.0).into(), b.draw(channels, 2.0).into());
+        b.push(Operator::LayerNorm { input, norm: Norm { epsilon: 1e-3, gain, bias } })
+    }),
+    ("self-attention", |b| {
+        let tokens = b.max_pool(1);
+        b.attention(tokens, tokens)
+    }),
+    ("attention to another value", |b| {
+        let few = b.push(Operator::MaxPool { input: 1, size: 13 });
+        if b.rng.bool() { b.attention(few, 1) } else { b.attention(1, few) }
+    }),
     ("tanh", |b| b.push(Operator::Tanh { input: 1 })),
     ("noisy-OR", |b| {
         // Biases from far below zero to above it, or every result would round to one.
@@ -241,6 +286,26 @@ fn the_wgsl_kernels_match_the_reference() {
     });
 }
 
+/// VGG's fc6 is such a filter.
+#[cfg(feature = "gpu")]
+#[test]
+fn a_filter_too_large_for_one_gpu_binding_is_cut_into_parts() {
+    use edgecap::{Device, backend::executor};
+
+    let Some(gpu) = edgecap::devices().into_iter().find(|info| info.device != Device::Cpu) else {
+        return common::skip("a large filter", "this machine has no GPU");
+    };
+    let mut builder = Builder::new(1);
+    (builder.network.input.width, builder.network.input.height) = (2, 1);
+    let wide = builder.conv(0, Window::POINT, 8200, None);
+    builder.conv(wide, Window::POINT, 8200, Some(wide));
+    let [on_gpu, on_cpu] = [gpu.device, Device::Cpu].map(|device| {
+        let mut executor = executor(&builder.network, device, 1.try_into().unwrap()).unwrap();
+        run(executor.as_mut(), &[10, 200, 30, 140, 50, 60])
+    });
+    assert_close(&on_gpu, &on_cpu, "a filter of 134 MB");
+}
+
 /// The reference is the oracle for the rest, so it is itself held to sums done by hand.
 #[test]
 fn the_reference_follows_pytorchs_conventions() {
@@ -250,7 +315,13 @@ fn the_reference_follows_pytorchs_conventions() {
     let window = Window { kernel: 2, stride: 2, padding: 1 };
     let filter = Filter::new(window, Activation::Identity, &weights, &[0.0, 0.5]);
     let network = Network {
-        input: Input { width: 2, height: 2, mean: [0.0; 3], deviation: [1.0 / 255.0; 3] },
+        input: Input {
+            width: 2,
+            height: 2,
+            fit: Fit::Stretch,
+            mean: [0.0; 3],
+            deviation: [1.0 / 255.0; 3],
+        },
         operators: vec![
             Operator::Conv { input: 0, filter, residual: None },
             Operator::Mean { input: 1 },

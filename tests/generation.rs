@@ -21,6 +21,8 @@ struct World {
     lexicon: Lexicon,
     evidence: Evidence,
     weights: HashMap<(u64, WordId), f64>,
+    /// The tokens that may follow some runs of one to three tokens.
+    followers: HashMap<Vec<WordId>, Vec<WordId>>,
     model: LanguageModel,
 }
 
@@ -57,12 +59,24 @@ impl World {
         let (stored, scale): (Vec<_>, _) = (rows.features().map(|_| rng.i16(..)).collect(), 2e-5);
         let weights =
             rows.features().zip(stored.iter().map(|&w| f64::from(w) * f64::from(scale))).collect();
-        Self {
-            lexicon,
-            evidence,
-            weights,
-            model: LanguageModel { rows, weights: stored.into(), scale },
+        let mut followers = HashMap::<_, Vec<_>>::new();
+        for _ in 0..seed * 10 {
+            let history: Vec<_> = (0..rng.usize(1..=3)).map(|_| rng.u16(..=BOUNDARY)).collect();
+            followers.insert(history, (0..TOKENS).filter(|&t| t == 0 || rng.u8(..4) > 0).collect());
         }
+        let listed = followers.iter().flat_map(|(history, tokens)| {
+            let key = key(1, &Vec::from_iter(history.iter().map(|&word| u64::from(word))));
+            tokens.iter().map(move |&token| (key, token))
+        });
+        let listed = FeatureRows::new(listed.collect());
+        let model = LanguageModel { rows, weights: stored.into(), scale, followers: listed };
+        Self { lexicon, evidence, weights, followers, model }
+    }
+
+    fn may_follow(&self, said: &[WordId], token: WordId) -> bool {
+        let padded = [&[BOUNDARY; 3], said].concat();
+        let listed = [3, 2, 1].iter().find_map(|n| self.followers.get(&padded[padded.len() - n..]));
+        listed.is_none_or(|tokens| tokens.contains(&token))
     }
 
     fn is_used_up(word: WordId, said: &[WordId]) -> bool {
@@ -109,11 +123,16 @@ impl World {
             for (said, so_far) in &beam {
                 let next = self.log_probabilities(said);
                 let ending = next[usize::from(BOUNDARY)];
-                if !said.is_empty() && ending.exp() >= search.min_end_probability.into() {
+                if !said.is_empty()
+                    && ending.exp() >= search.min_end_probability.into()
+                    && self.may_follow(said, BOUNDARY)
+                {
                     finished.push((said.clone(), so_far + ending));
                 }
-                for word in (0..BOUNDARY).filter(|&word| word == 0 || !Self::is_used_up(word, said))
-                {
+                let is_allowed = |&word: &WordId| {
+                    (word == 0 || !Self::is_used_up(word, said)) && self.may_follow(said, word)
+                };
+                for word in (0..BOUNDARY).filter(is_allowed) {
                     extended.push(([said, &[word][..]].concat(), so_far + next[usize::from(word)]));
                 }
             }
@@ -153,6 +172,11 @@ fn contexts(lexicon: &Lexicon, evidence: &Evidence, words: &[WordId]) -> Vec<Con
     Context::of_photo(evidence, |context| contexts.push(context));
     Context::of_prefix(lexicon, evidence, &prefix(lexicon, evidence, words), |c| contexts.push(c));
     contexts
+}
+
+fn key(template: u64, fields: &[u64]) -> u64 {
+    let packed: u64 = fields.iter().rev().zip([0, 16, 32]).map(|(field, by)| field << by).sum();
+    (template << 56) + ((fields.len() as u64) << 48) + packed
 }
 
 fn all_sequences() -> Vec<Vec<WordId>> {
@@ -216,7 +240,7 @@ fn contexts_have_the_keys_that_the_specification_gives() {
     // "a red a dog rare a", which leaves "ball".
     let mut keys: Vec<_> =
         contexts(&lexicon, &evidence, &[0, 4, 0, 1, 5, 0]).iter().map(|c| c.key).collect();
-    let specified: [&[&[u64]]; 15] = [
+    let specified: [&[&[u64]]; 18] = [
         &[&[], &[0], &[5, 0], &[1, 5, 0]],
         &[&[], &[0], &[5, 0], &[1, 5, 0]],
         &[&[]],
@@ -232,12 +256,10 @@ fn contexts_have_the_keys_that_the_specification_gives() {
         &[&[0, 0, 0]],
         &[&[0, 0], &[0, 5, 0]],
         &[&[0], &[5, 0]],
+        &[],
+        &[&[0, 0], &[4, 0], &[1, 0]],
+        &[&[0xd191, 0x1c21]],
     ];
-    let key = |template: u64, fields: &[u64]| {
-        let packed: u64 =
-            fields.iter().rev().zip([0, 16, 32]).map(|(field, shift)| field << shift).sum();
-        (template << 56) + ((fields.len() as u64) << 48) + packed
-    };
     let mut expected: Vec<_> = (1..)
         .zip(specified)
         .flat_map(|(template, all)| all.iter().map(move |fields| key(template, fields)))
@@ -246,6 +268,8 @@ fn contexts_have_the_keys_that_the_specification_gives() {
     expected.sort_unstable();
     assert_eq!(keys, expected);
 
+    let in_a_phrase = contexts(&lexicon, &evidence, &[3, 0, 5, 1]);
+    assert!(in_a_phrase.iter().any(|context| context.key == key(16, &[0, 2])));
     let first_trigram = key(1, &[BOUNDARY.into(); 2]);
     assert!(contexts(&lexicon, &evidence, &[]).iter().any(|context| context.key == first_trigram));
 }

@@ -1,6 +1,8 @@
 //! Each operator as its definition reads, in `f64`: the oracle for the fast executors.
 
-use edgecap_format::{Activation, Filter, LANES, Network, Operator, Shape, Window};
+use std::f64::consts::FRAC_2_PI;
+
+use edgecap_format::{Activation, Filter, LANES, Network, Norm, Operator, Shape, Window};
 
 use super::{Device, Executor, Results};
 use crate::Error;
@@ -27,7 +29,7 @@ impl Executor for ReferenceExecutor {
             (byte / 255.0 - f64::from(input.mean[c])) / f64::from(input.deviation[c])
         })];
         for (operator, &shape) in self.network.operators.iter().zip(&self.shapes[1..]) {
-            values.push(Value::from_fn(shape, |y, x, c| element(operator, &values, y, x, c)));
+            values.push(compute(operator, &values, shape));
         }
         for (result, &value) in results.each_mut().into_iter().zip(self.network.outputs.each()) {
             *result = values[value].elements.iter().map(|&element| element as f32).collect();
@@ -57,33 +59,84 @@ impl Value {
         self.elements[(y * self.shape.width + x) * self.shape.channels + channel]
     }
 
+    fn pixels(&self) -> impl Iterator<Item = &[f64]> {
+        self.elements.chunks(self.shape.channels)
+    }
+
     fn channel(&self, channel: usize) -> impl Iterator<Item = f64> {
         self.elements.iter().copied().skip(channel).step_by(self.shape.channels)
     }
 }
 
-fn element(operator: &Operator, values: &[Value], y: usize, x: usize, channel: usize) -> f64 {
+fn compute(operator: &Operator, values: &[Value], shape: Shape) -> Value {
+    let each = |element: &dyn Fn(usize, usize, usize) -> f64| Value::from_fn(shape, element);
     match *operator {
-        Operator::Conv { input, ref filter, residual } => {
-            let all_channels = 0..values[input].shape.channels;
-            convolve(filter, &values[input], all_channels, y, x, channel)
-                + residual.map_or(0.0, |residual| values[residual].at(y, x, channel))
-        }
+        Operator::Conv { input, ref filter, residual } => each(&|y, x, c| {
+            convolve(filter, &values[input], 0..values[input].shape.channels, y, x, c)
+                + residual.map_or(0.0, |residual| values[residual].at(y, x, c))
+        }),
         Operator::Depthwise { input, ref filter } => {
-            convolve(filter, &values[input], channel..channel + 1, y, x, channel)
+            each(&|y, x, c| convolve(filter, &values[input], c..c + 1, y, x, c))
         }
-        Operator::Mean { input } => {
-            values[input].channel(channel).sum::<f64>() / values[input].shape.pixels() as f64
-        }
+        Operator::MaxPool { input, size } => each(&|y, x, c| {
+            let input = &values[input];
+            let tile = |index: usize, side: usize| index * size..side.min((index + 1) * size);
+            tile(y, input.shape.height)
+                .flat_map(|y| tile(x, input.shape.width).map(move |x| input.at(y, x, c)))
+                .fold(f64::MIN, f64::max)
+        }),
+        Operator::Mean { input } => each(&|_, _, c| {
+            values[input].channel(c).sum::<f64>() / values[input].shape.pixels() as f64
+        }),
         Operator::Gate { input, gate } => {
-            values[input].at(y, x, channel) * values[gate].at(0, 0, channel)
+            each(&|y, x, c| values[input].at(y, x, c) * values[gate].at(0, 0, c))
         }
-        Operator::Tanh { input } => values[input].at(y, x, channel).tanh(),
-        Operator::NoisyOr { input } => {
+        Operator::Shift { input, shift } => {
+            each(&|y, x, c| values[input].at(y, x, c) + values[shift].at(0, 0, c))
+        }
+        Operator::Positions { input, ref embedding } => each(&|y, x, c| {
+            let index = (y * shape.width + x) * shape.blocks() * LANES + c;
+            values[input].at(y, x, c) + f64::from(embedding[index])
+        }),
+        Operator::LayerNorm { input, ref norm } => {
+            let pixels = values[input].pixels();
+            Value { shape, elements: pixels.flat_map(|pixel| layer_norm(norm, pixel)).collect() }
+        }
+        Operator::Attention { queries, keys, values: mixed, heads } => {
+            let attend = |query| attend(query, &values[keys], &values[mixed], heads);
+            Value { shape, elements: values[queries].pixels().flat_map(attend).collect() }
+        }
+        Operator::Tanh { input } => each(&|y, x, c| values[input].at(y, x, c).tanh()),
+        Operator::NoisyOr { input } => each(&|_, _, c| {
             let sigmoid = |logit: f64| 1.0 / (1.0 + (-logit).exp());
-            1.0 - values[input].channel(channel).map(|logit| 1.0 - sigmoid(logit)).product::<f64>()
-        }
+            1.0 - values[input].channel(c).map(|logit| 1.0 - sigmoid(logit)).product::<f64>()
+        }),
     }
+}
+
+fn layer_norm(norm: &Norm, pixel: &[f64]) -> impl Iterator<Item = f64> {
+    let mean = pixel.iter().sum::<f64>() / pixel.len() as f64;
+    let variance = pixel.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / pixel.len() as f64;
+    let deviation = (variance + f64::from(norm.epsilon)).sqrt();
+    (0..pixel.len()).map(move |c| {
+        (pixel[c] - mean) / deviation * f64::from(norm.gain[c]) + f64::from(norm.bias[c])
+    })
+}
+
+fn attend(query: &[f64], keys: &Value, values: &Value, heads: usize) -> Vec<f64> {
+    let width = query.len() / heads;
+    let mut result = Vec::new();
+    for head in (0..heads).map(|head| head * width..(head + 1) * width) {
+        let score = |key: &[f64]| {
+            head.clone().map(|c| query[c] * key[c]).sum::<f64>() / (width as f64).sqrt()
+        };
+        let highest = keys.pixels().map(score).fold(f64::MIN, f64::max);
+        let shares: Vec<_> = keys.pixels().map(|key| (score(key) - highest).exp()).collect();
+        let total: f64 = shares.iter().sum();
+        let mix = |c| values.channel(c).zip(&shares).map(|(x, share)| x * share).sum::<f64>();
+        result.extend(head.map(|c| mix(c) / total));
+    }
+    result
 }
 
 fn convolve(
@@ -115,5 +168,8 @@ fn convolve(
         Activation::Relu => sum.max(0.0),
         Activation::HardSigmoid => hard_sigmoid,
         Activation::HardSwish => sum * hard_sigmoid,
+        Activation::Gelu => {
+            sum / 2.0 * (1.0 + (FRAC_2_PI.sqrt() * (sum + 0.044715 * sum.powi(3))).tanh())
+        }
     }
 }

@@ -17,20 +17,28 @@ pub struct Rectangle {
 pub struct Heatmap {
     /// Columns and rows.
     grid: [usize; 2],
+    /// As fractions of the network's input, which may be larger than the picture.
     region_size: [f32; 2],
+    picture_size: [f32; 2],
     /// Each region's term in the noisy-OR's exponent, as a share of the largest.
     strengths: Vec<f32>,
 }
 
 impl Heatmap {
-    pub(crate) fn new(logits: &[f32], shape: Shape, region_size: [f32; 2], word: WordId) -> Self {
+    pub(crate) fn new(
+        logits: &[f32],
+        shape: Shape,
+        region_size: [f32; 2],
+        picture_size: [f32; 2],
+        word: WordId,
+    ) -> Self {
         let softplus = |&x: &f32| x.max(0.0) + (-x.abs()).exp().ln_1p();
         let mut strengths: Vec<f32> =
             logits.iter().skip(word.into()).step_by(shape.channels).map(softplus).collect();
         strengths.iter_mut().for_each(|strength| *strength = strength.max(f32::MIN_POSITIVE));
         let peak = strengths.iter().copied().fold(0.0, f32::max);
         strengths.iter_mut().for_each(|strength| *strength /= peak);
-        Self { grid: [shape.width, shape.height], region_size, strengths }
+        Self { grid: [shape.width, shape.height], region_size, picture_size, strengths }
     }
 
     /// The share of the word's evidence, from 0 to 1, that comes from regions over a point. It
@@ -42,6 +50,7 @@ impl Heatmap {
                     self.cell(region)[axis] as f32 * self.step(axis),
                     self.region_size[axis] / 2.0,
                 );
+                let position = position * self.picture_size[axis];
                 // A region fades over its outer quarters, so that the map has no steps.
                 (2.0 - 2.0 * ((position - start - half) / half).abs()).clamp(0.0, 1.0)
             });
@@ -58,7 +67,9 @@ impl Heatmap {
             let cells = strong.clone().map(|region| self.cell(region)[axis]);
             let (first, last) = (cells.clone().min().unwrap_or(0), cells.max().unwrap_or(0));
             let step = self.step(axis);
-            (first as f32 * step, (last - first) as f32 * step + self.region_size[axis])
+            let [start, end] = [first as f32 * step, last as f32 * step + self.region_size[axis]]
+                .map(|position| (position / self.picture_size[axis]).min(1.0));
+            (start, end - start)
         });
         Rectangle { x, y, width, height }
     }
@@ -84,10 +95,14 @@ mod tests {
         let second = [-9.0, -9.0, -9.0, -9.0, 2.0, 2.0];
         let logits: Vec<f32> = second.iter().flat_map(|&logit| [0.0, logit]).collect();
         let shape = Shape { height: 2, width: 3, channels: 2 };
-        let heatmap = Heatmap::new(&logits, shape, [0.5, 0.75], 1);
+        let heatmap = Heatmap::new(&logits, shape, [0.5, 0.75], [1.0; 2], 1);
         assert_eq!(heatmap.bounds(), Rectangle { x: 0.25, y: 0.25, width: 0.75, height: 0.75 });
         for ((x, y), share) in [((0.625, 0.7), 1.0), ((0.5, 0.7), 0.5), ((0.2, 0.3), 0.0)] {
             assert!((heatmap.at(x, y) - share).abs() < 0.001, "at {x}, {y}");
         }
+
+        let in_a_corner = Heatmap::new(&logits, shape, [0.5, 0.75], [1.0, 0.5], 1);
+        assert_eq!(in_a_corner.bounds(), Rectangle { x: 0.25, y: 0.5, width: 0.75, height: 0.5 });
+        assert_eq!(in_a_corner.at(0.625, 0.8), heatmap.at(0.625, 0.4));
     }
 }

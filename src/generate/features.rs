@@ -1,5 +1,7 @@
 //! The language model's features, defined once for training and for search.
 
+use edgecap_format::WordId;
+
 use super::{Prefix, Signal};
 use crate::{detect::Evidence, text::Lexicon};
 
@@ -41,6 +43,12 @@ pub enum Template {
     Opening = 14,
     /// Ending after one or two given words.
     EndAfter = 15,
+    /// The function word that opened the phrase. It keeps "a" from "a hot dogs".
+    Phrase = 16,
+    /// Any earlier word, and the previous word. "Next to it" needs a "with" before it.
+    Trigger = 17,
+    /// All function words so far, and where content words stand between them.
+    Outline = 18,
 }
 
 /// Which weights training gives a context.
@@ -48,6 +56,8 @@ pub enum Template {
 pub enum Scope {
     /// One for each word that was seen after it.
     EachWord,
+    /// The same, for function words and for ending alone.
+    FunctionWords,
     /// One that all words share.
     Shared,
     /// Both of those.
@@ -74,6 +84,7 @@ impl Template {
             Self::NgramPlus | Self::Lift | Self::Repeat => Scope::EachWordAndShared,
             Self::Score | Self::LiftAfter => Scope::Shared,
             Self::End | Self::Length | Self::EndAfter => Scope::Ending,
+            Self::Trigger | Self::Outline => Scope::FunctionWords,
             _ => Scope::EachWord,
         }
     }
@@ -97,6 +108,12 @@ impl Context {
         Self { template, key: (template as u64) << 56 | (fields.len() as u64) << 48 | packed }
     }
 
+    /// The last one, two and three words, as contexts of [`Template::NgramMinus`].
+    pub fn histories(lexicon: &Lexicon, prefix: &Prefix) -> [Self; 3] {
+        let history = prefix.history(lexicon);
+        [1, 2, 3].map(|count| Self::new(Template::NgramMinus, &history[3 - count..]))
+    }
+
     /// Shows `visit` the contexts that hold throughout a photo's sentences.
     pub fn of_photo(evidence: &Evidence, mut visit: impl FnMut(Self)) {
         visit(Self::new(Template::NgramMinus, &[]));
@@ -113,13 +130,11 @@ impl Context {
         prefix: &Prefix,
         mut visit: impl FnMut(Self),
     ) {
+        Self::histories(lexicon, prefix).into_iter().for_each(&mut visit);
         let mut visit = |template, fields: &[u16]| visit(Self::new(template, fields));
-        let words = prefix.words();
-        let back = |steps| words.len().checked_sub(steps).map_or(lexicon.boundary(), |i| words[i]);
-        let history = [back(3), back(2), back(1)];
-        let (last, previous) = (|count: usize| &history[3 - count..], back(1));
+        let (words, history) = (prefix.words(), prefix.history(lexicon));
+        let ([_, second_last, previous], last) = (history, |count: usize| &history[3 - count..]);
 
-        (1..=3).for_each(|count| visit(Template::NgramMinus, last(count)));
         (0..=3).for_each(|count| visit(Template::NgramPlus, last(count)));
         visit(Template::Score, &[]);
         visit(Template::End, &[(evidence.detections.len() - prefix.coverage()) as u16]);
@@ -130,7 +145,7 @@ impl Context {
         (0..=1).for_each(|count| visit(Template::Repeat, last(count)));
         for goal in prefix.remaining(evidence).take(GOALS) {
             visit(Template::Goal, &[goal, previous]);
-            visit(Template::Goal, &[goal, back(2), previous]);
+            visit(Template::Goal, &[goal, second_last, previous]);
         }
         let earlier = &words[..words.len().saturating_sub(1)];
         let mut content = earlier.iter().copied().filter(|&word| lexicon.is_content(word));
@@ -139,7 +154,7 @@ impl Context {
         }
         if let Some(first) = content.next() {
             visit(Template::Subject, &[first, previous]);
-            visit(Template::Subject, &[first, back(2), previous]);
+            visit(Template::Subject, &[first, second_last, previous]);
         }
         let mut links = earlier.iter().copied().filter(|&word| !lexicon.is_content(word)).rev();
         if let (Some(latest), Some(before)) = (links.next(), links.next()) {
@@ -147,7 +162,30 @@ impl Context {
         }
         if let [first, _, _, _, ..] = *words {
             visit(Template::Opening, &[first, previous]);
-            visit(Template::Opening, &[first, back(2), previous]);
+            visit(Template::Opening, &[first, second_last, previous]);
         }
+        if let Some(opener) = words.iter().rposition(|&word| !lexicon.is_content(word))
+            && opener + 1 < words.len()
+        {
+            visit(Template::Phrase, &[words[opener], (words.len() - opener - 1).min(3) as u16]);
+        }
+        let distant = &words[..words.len().saturating_sub(2)];
+        for (index, &word) in distant.iter().enumerate() {
+            if !distant[..index].contains(&word) {
+                visit(Template::Trigger, &[word, previous]);
+            }
+        }
+        visit(Template::Outline, &outline(lexicon, words));
     }
+}
+
+/// A hash of the function words, in which each run of content words counts as one boundary token.
+fn outline(lexicon: &Lexicon, words: &[WordId]) -> [u16; 2] {
+    let runs = words.chunk_by(|&a, &b| lexicon.is_content(a) && lexicon.is_content(b));
+    let tokens =
+        runs.map(|run| if lexicon.is_content(run[0]) { lexicon.boundary() } else { run[0] });
+    let hash = tokens.fold(0_u32, |hash, token| {
+        hash.wrapping_add(u32::from(token) + 1).wrapping_mul(0x9e37_79b1)
+    });
+    [(hash >> 16) as u16, hash as u16]
 }

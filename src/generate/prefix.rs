@@ -5,7 +5,7 @@ use edgecap_format::{MAX_SENTENCE_WORDS, WordId};
 use crate::{detect::Evidence, text::Lexicon};
 
 /// The start of a sentence, and the detections that it has yet to mention.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq, Eq)]
 pub struct Prefix {
     words: [WordId; MAX_SENTENCE_WORDS],
     length: u8,
@@ -17,6 +17,12 @@ impl Prefix {
     /// The words so far.
     pub fn words(&self) -> &[WordId] {
         &self.words[..usize::from(self.length)]
+    }
+
+    /// The last three words, with the boundary for those before the start.
+    pub fn history(&self, lexicon: &Lexicon) -> [WordId; 3] {
+        let back = |steps| self.words().iter().nth_back(steps).copied();
+        [2, 1, 0].map(|steps| back(steps).unwrap_or(lexicon.boundary()))
     }
 
     /// This prefix with one more word. Its plurals and synonyms count as mentioned too, or the

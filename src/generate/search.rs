@@ -1,8 +1,8 @@
 //! Left-to-right beam search, and the M-best list.
 
-use edgecap_format::{LanguageModel, Search, WordId};
+use edgecap_format::{FeatureRows, LanguageModel, Search, WordId};
 
-use super::{Predictor, Prefix, Signal};
+use super::{Context, Predictor, Prefix, Signal};
 use crate::{
     detect::Evidence,
     kernels::{InstructionSet, rows},
@@ -29,6 +29,7 @@ struct Extension {
 /// Finds likely sentences, with buffers that are kept from photo to photo.
 pub struct BeamSearch {
     predictor: Predictor,
+    followers: FeatureRows,
     set: InstructionSet,
     beam: Vec<Candidate>,
     next_beam: Vec<Candidate>,
@@ -42,6 +43,7 @@ impl BeamSearch {
     pub fn new(model: &LanguageModel, lexicon: &Lexicon) -> Self {
         Self {
             predictor: Predictor::new(model, lexicon),
+            followers: model.followers.clone(),
             set: InstructionSet::best(),
             beam: Vec::new(),
             next_beam: Vec::new(),
@@ -51,8 +53,9 @@ impl BeamSearch {
         }
     }
 
-    /// The M-best list, likeliest first. No sentence in it holds the unknown token, or a content
-    /// word that an earlier word has used up. It is empty only if no sentence could end.
+    /// The M-best list, likeliest first. No sentence in it holds the unknown token, a content
+    /// word that an earlier word has used up, or a token that the model's followers rule out. It is
+    /// empty only if no sentence could end.
     pub fn run(&mut self, lexicon: &Lexicon, evidence: &Evidence, search: &Search) -> &[Candidate] {
         self.predictor.set_photo(lexicon, evidence);
         self.finished.clear();
@@ -73,8 +76,12 @@ impl BeamSearch {
         for (parent, hypothesis) in self.beam.iter().enumerate() {
             let Candidate { sentence, log_likelihood } = *hypothesis;
             let next = self.predictor.predict(lexicon, evidence, &sentence);
+            let may_follow = follower_test(&self.followers, lexicon, &sentence);
             let log_end = next.log_probability(lexicon.boundary());
-            if log_end >= min_log_end && !sentence.words().is_empty() {
+            if log_end >= min_log_end
+                && !sentence.words().is_empty()
+                && may_follow(lexicon.boundary())
+            {
                 self.finished
                     .push(Candidate { sentence, log_likelihood: log_likelihood + log_end });
             }
@@ -83,7 +90,8 @@ impl BeamSearch {
             rows::indices_above(self.set, next.scores, floor - offset, &mut self.promising);
             for &index in self.promising.iter().take_while(|&&index| index < lexicon.words.len()) {
                 let (word, log_likelihood) = (index as WordId, offset + next.scores[index]);
-                if log_likelihood > floor && !(said[index] != 0.0 && lexicon.is_content(word)) {
+                let is_echo = said[index] != 0.0 && lexicon.is_content(word);
+                if log_likelihood > floor && !is_echo && may_follow(word) {
                     self.extensions.push(Extension { log_likelihood, parent, word });
                     if self.extensions.len() == 2 * width {
                         floor = keep_likeliest(&mut self.extensions, width);
@@ -116,6 +124,18 @@ impl BeamSearch {
         self.finished.sort_by(|a, b| b.log_likelihood.total_cmp(&a.log_likelihood));
         self.finished.truncate(search.candidates);
     }
+}
+
+/// Whether a token follows the longest history that has a list of followers. A strong detection
+/// makes its word likely anywhere, even where nobody would write it: "a bed and a hotel".
+fn follower_test(
+    followers: &FeatureRows,
+    lexicon: &Lexicon,
+    prefix: &Prefix,
+) -> impl Fn(WordId) -> bool {
+    let rows = Context::histories(lexicon, prefix).into_iter().map(|c| followers.row(c.key));
+    let listed = rows.rev().find(|row| !row.is_empty()).map(|row| &followers.words[row]);
+    move |token| listed.is_none_or(|tokens| tokens.binary_search(&token).is_ok())
 }
 
 fn likeliest_first(a: &Extension, b: &Extension) -> std::cmp::Ordering {

@@ -2,17 +2,18 @@
 
 mod consensus;
 mod dmsm;
+mod support;
 
 use std::collections::BTreeMap;
 
 pub use dmsm::TextEncoder;
-use edgecap_format::{TextTower, WordId};
+use edgecap_format::TextTower;
 
 use self::consensus::Consensus;
 use crate::{Error, detect::Evidence, generate::Candidate, text::Lexicon};
 
-/// The names of the sentence features, as packs store them. All but the last five are the paper's.
-pub const FEATURES: [&str; 21] = [
+/// The names of the sentence features, as packs store them. The paper's come first.
+pub const FEATURES: [&str; 24] = [
     "log_likelihood",
     "length",
     "log_likelihood_per_word",
@@ -34,7 +35,12 @@ pub const FEATURES: [&str; 21] = [
     "word_log_probability_sum",
     "word_log_probability_min",
     "doubt",
+    "absence",
+    "content_words",
+    "omission",
 ];
+/// How many of the [`FEATURES`] are the paper's.
+pub const PAPER_FEATURES: usize = 16;
 const MAX_MENTIONS: usize = 10;
 
 /// One sentence's values of the [`FEATURES`].
@@ -108,7 +114,7 @@ impl Reranker {
             let mut mentions = [0.0; MAX_MENTIONS + 1];
             mentions[sentence.coverage().min(MAX_MENTIONS)] = 1.0;
             let similarities = [cosine(embedding, self.encoder.encode(lexicon, words)), agreement];
-            let support = detector_support(lexicon, evidence, words);
+            let support = support::measure(lexicon, evidence, sentence);
 
             let mut values =
                 [&likelihood[..], &mentions, &similarities, &support].into_iter().flatten();
@@ -116,26 +122,6 @@ impl Reranker {
         }
         &self.features
     }
-}
-
-/// How well the detector backs the content words: their rarity-weighted overlap with its
-/// probabilities, the sum and the minimum of the logarithms of those, and how far they fall short
-/// of what a photo that really showed each word would get.
-fn detector_support(lexicon: &Lexicon, evidence: &Evidence, words: &[WordId]) -> [f32; 4] {
-    let (mut overlap, mut norm, mut sum, mut minimum) = (0.0, f32::EPSILON, 0.0, 0.0_f32);
-    let mut doubt = 0.0;
-    for &word in words.iter().filter(|&&word| lexicon.is_content(word)) {
-        let log_probability = evidence.log_probabilities.get(usize::from(word)).copied();
-        let log_probability = log_probability.unwrap_or(-lexicon.rarity(word));
-        let weight = lexicon.rarity(word).powi(2);
-        overlap += weight * log_probability.exp();
-        norm += weight;
-        sum += log_probability;
-        minimum = minimum.min(log_probability);
-        let agreement = lexicon.agreement(word);
-        doubt += agreement * (agreement - log_probability.exp()).max(0.0);
-    }
-    [overlap / norm.sqrt(), sum, minimum, doubt]
 }
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {

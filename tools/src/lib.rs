@@ -1,7 +1,13 @@
-//! What `edgecap-convert` and `edgecap-train` are made of, and the little that all three programs
-//! share. It is a library so that tests can reach it, and makes no promise of stability.
+//! What the three programs are made of, beyond the runtime.
+//!
+//! It is a library so that tests can reach it, and makes no promise of stability.
 
+pub mod coco;
 pub mod convert;
+pub mod engine;
+pub mod evaluate;
 pub mod files;
+pub mod metrics;
+pub mod models;
 pub mod report;
 pub mod train;

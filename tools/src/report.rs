@@ -26,9 +26,17 @@ pub fn escape_controls(text: &str) -> String {
 
 /// A bar that shows only on a terminal, and goes when it is done.
 pub fn progress(message: impl Into<Cow<'static, str>>, length: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("  {msg} {wide_bar} {pos}/{len}, {eta} left");
-    ProgressBar::new(length as u64)
-        .with_style(style.expect("the template is valid"))
+    bar("  {msg} {wide_bar} {pos}/{len}, {eta} left", message, length as u64)
+}
+
+/// The same, for a download.
+pub fn byte_progress(message: &'static str, bytes: u64) -> ProgressBar {
+    bar("{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left", message, bytes)
+}
+
+fn bar(template: &str, message: impl Into<Cow<'static, str>>, length: u64) -> ProgressBar {
+    ProgressBar::new(length)
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
         .with_message(message)
         .with_finish(ProgressFinish::AndClear)
 }

@@ -2,6 +2,7 @@
 
 #[path = "../../tests/common/mod.rs"]
 mod common;
+mod programs;
 
 use std::{
     fs::{self, File},
@@ -10,51 +11,10 @@ use std::{
 };
 
 use image::{DynamicImage, ImageEncoder, Rgba, RgbaImage, codecs::png::PngEncoder};
+use programs::{CAT, COFFEE, Run, command, edgecap};
 use serde_json::{Value, json};
 
-const CAT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/cat.jpg");
-const COFFEE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../samples/coffee.jpg");
 const TINY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../models/tiny.ecap");
-
-struct Run {
-    code: i32,
-    out: String,
-    errors: String,
-}
-
-impl Run {
-    fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
-        let [out, errors] =
-            [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
-        Self { code: output.status.code().unwrap(), out, errors }
-    }
-
-    fn lines(&self) -> Vec<Value> {
-        self.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-    }
-
-    #[track_caller]
-    fn assert_fails_saying(&self, cause: &str) {
-        assert_eq!(
-            (self.code, self.out.as_str(), self.errors.lines().count()),
-            (1, "", 1),
-            "{}",
-            self.errors
-        );
-        assert!(self.errors.contains(cause), "{}", self.errors);
-    }
-}
-
-fn command(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_edgecap"));
-    command.current_dir(folder).args(arguments).env_remove("NODEVICE_SELECT");
-    command
-}
-
-fn edgecap(folder: &Path, arguments: &[&str]) -> Run {
-    Run::of(&mut command(folder, arguments))
-}
 
 fn here() -> &'static Path {
     Path::new(".")

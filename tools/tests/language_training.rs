@@ -2,17 +2,18 @@
 
 use edgecap::{
     detect::{Evidence, precision},
-    generate::{BeamSearch, Predictor, Prefix},
+    format::{FeatureRows, Search},
+    generate::{BeamSearch, Context, Predictor, Prefix},
     rerank::{FEATURES, Weights},
     text::{Lexicon, tokenize},
 };
+use edgecap_tools::coco::{self, Caption};
 use edgecap_tools::train::{
     SEARCH, calibration,
-    cider::Cider,
-    coco::{self, Caption},
     corpus::{self, HeldOut},
+    followers,
     mert::{self, List},
-    nce,
+    nce, risk,
     vocabulary::{self, Encoder},
 };
 use fastrand::Rng;
@@ -61,7 +62,8 @@ fn the_language_stages_learn_a_made_up_world() {
     let text_only =
         captions[1200..].iter().flat_map(|captions| encoder.encode_all(captions)).collect();
     let sentences = corpus::build(&lexicon, &calibration, &photos, text_only, 0);
-    let model = nce::train(&lexicon, &sentences, 10_000, 0);
+    let model =
+        nce::train(&lexicon, &sentences, &|_| true, 10_000, 0).to_model(&FeatureRows::default());
     // The only doubt is over the name, once in six tokens, so the best possible is 1.098.
     assert!(nce::perplexity(&model, &lexicon, &sentences[..3600]) < 1.12);
 
@@ -84,6 +86,78 @@ fn the_language_stages_learn_a_made_up_world() {
             predictor.predict(&lexicon, &evidence, &after_a).log_probability(id(animal)).exp();
         assert!((chance - 0.75).abs() < 0.1, "{animal}: {chance}");
     }
+}
+
+/// Every photo's captions name its animal. The likeliest single sentence names no animal, since
+/// those that do are split between many wordings.
+#[test]
+fn minimising_risk_brings_the_sentence_that_most_people_agree_with_to_the_top() {
+    let mut rng = Rng::with_seed(4);
+    let captions = |index: usize| {
+        let (animal, place) = (ANIMALS[index % 4][0], PLACES[index / 4 % 3]);
+        let named = ["on", "by", "near"].map(|link| format!("a {animal} {link} the {place}"));
+        let vague = ["a nice day".into(), "a nice day".into()];
+        named.iter().chain(&vague).map(|text| tokenize(text)).collect::<Vec<_>>()
+    };
+    let captions: Vec<_> = (0..2400).map(captions).collect();
+    let lexicon = Lexicon::new(&vocabulary::build(captions.iter().map(Vec::as_slice), 100, 100));
+    let encoder = Encoder::new(&lexicon);
+    let logits: Vec<_> = (0..2400).map(|index| noisy_logits(&lexicon, index, &mut rng)).collect();
+    let photos: Vec<HeldOut> =
+        logits.iter().zip(&captions).map(|(l, c)| (&l[..], encoder.encode_all(c))).collect();
+    let calibration = calibration::fit(&photos, 0.5);
+    let sentences = corpus::build(&lexicon, &calibration, &photos, Vec::new(), 0);
+    let likeliest = |model| {
+        let (mut search, settings) =
+            (BeamSearch::new(&model, &lexicon), Search { coverage_target: 0, ..SEARCH });
+        let evidence = corpus::observe(&logits[0], &lexicon, &calibration);
+        lexicon.spell(search.run(&lexicon, &evidence, &settings)[0].sentence.words())
+    };
+
+    let mut learner = nce::train(&lexicon, &sentences, &|_| true, 10_000, 0);
+    assert_eq!(likeliest(learner.to_model(&FeatureRows::default())), "a nice day");
+    risk::minimise(&mut learner, &FeatureRows::default(), &lexicon, &calibration, &photos, 0);
+    let after = likeliest(learner.to_model(&FeatureRows::default()));
+    assert!(after.starts_with("a dog ") && after.ends_with(" the field"), "{after}");
+}
+
+#[test]
+fn followers_are_what_several_people_wrote_less_wrong_articles_and_dangling_words() {
+    let texts = [
+        ("an owl", 20),
+        ("a owl", 25),
+        ("a uniform", 30),
+        ("an hour", 30),
+        ("a dog", 30),
+        ("an dog", 3),
+        ("dog eats", 3),
+        ("owl eats dog", 1),
+        ("her dog", 20),
+        ("by her", 4),
+        ("by it", 6),
+    ];
+    let captions: Vec<_> = texts.iter().flat_map(|&(text, n)| vec![tokenize(text); n]).collect();
+    let lexicon = Lexicon::new(&vocabulary::build([&captions[..]].into_iter(), 100, 100));
+    let encoder = Encoder::new(&lexicon);
+    let followers =
+        followers::find(&lexicon, captions.iter().map(|caption| encoder.encode(caption)));
+    let after = |word: &str| {
+        let prefix = Prefix::default().followed_by(
+            encoder.encode(&[word.into()])[0],
+            &lexicon,
+            &Evidence::default(),
+        );
+        let row = followers.row(Context::histories(&lexicon, &prefix)[0].key);
+        let spell =
+            |&token| if token == lexicon.boundary() { "." } else { lexicon.spelling(token) };
+        followers.words[row].iter().map(spell).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(["her", "it"].map(after), ["dog", "."]);
+    // "Eats" was seen too seldom to say what cannot follow it.
+    assert_eq!(
+        ["a", "an", "owl", "dog", "eats"].map(after),
+        ["dog uniform", "owl hour", ".", "eats .", ""]
+    );
 }
 
 /// Small whole numbers make parallel lines and shared crossings, which are the hard cases.
@@ -160,26 +234,14 @@ fn mert_finds_the_weights_behind_the_gains() {
 }
 
 #[test]
-fn cider_matches_pycocoevalcap() {
-    let references = [
-        vec!["a dog runs on the beach", "a brown dog running on sand by the sea"],
-        vec!["two cats sleep on a bed", "cats on a bed", "a pair of cats lying on a blanket"],
-        vec!["a man rides a horse on the beach"],
-    ]
-    .map(|captions| captions.into_iter().map(tokenize).collect::<Vec<_>>());
-    let cider = Cider::new(&references.each_ref().map(Vec::as_slice));
-    let ours = ["a dog running on the beach", "cats cats on a bed", "a horse"];
-    for (photo, expected) in [2.5379508, 3.7420505, 1.4985900].into_iter().enumerate() {
-        assert!((cider.score(photo, &tokenize(ours[photo])) - expected).abs() < 1e-6);
-    }
-}
-
-#[test]
 fn coco_files_read_the_same_however_they_were_saved() {
     let read = |text: &str| {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        coco::read(file.path()).map_err(|error| format!("{error:#}"))
+        let examples =
+            coco::read(file.path(), ".".as_ref()).map_err(|error| format!("{error:#}"))?;
+        let name = |path: &std::path::Path| path.file_name().unwrap().display().to_string();
+        Ok::<_, String>(Vec::from_iter(examples.into_iter().map(|e| (name(&e.path), e.captions))))
     };
     let clean = r#"{"images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "b.jpg"}],
         "annotations": [{"image_id": 2, "caption": "A café."}, {"image_id": 1, "caption": " "}]}"#;

@@ -1,4 +1,4 @@
-"""What PyTorch makes of a checkpoint, in f32 and with none of the trainer's code.
+"""What PyTorch makes of a checkpoint, in f32, with timm's and transformers' own networks.
 
 Usage: oracle.py CHECKPOINT SENTENCE PHOTO...
 Prints the sentence's DMSM vector and each photo's results, as JSON.
@@ -16,24 +16,64 @@ from PIL import Image
 torch.set_grad_enabled(False)
 checkpoint = torch.load(sys.argv[1], weights_only=True)
 config, tensors = checkpoint["config"], checkpoint["state_dict"]
-backbone = timm.create_model(config["architecture"]).eval()
-own = {k.removeprefix("backbone."): v for k, v in tensors.items() if k.startswith("backbone.")}
-assert not backbone.load_state_dict(own, strict=False).unexpected_keys
+
+
+def loaded(model, prefix="backbone."):
+    own = {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+    assert not model.load_state_dict(own, strict=False).unexpected_keys
+    return model.eval()
 
 
 def conv(name, x):
     return F.conv2d(x, tensors[f"{name}.weight"], tensors[f"{name}.bias"])
 
 
-def see(path):
-    size = (config["input_size"],) * 2
-    pixels = np.asarray(Image.open(path).convert("RGB").resize(size, Image.Resampling.BILINEAR))
+def mobilenet():
+    model = loaded(timm.create_model("mobilenetv3_large_100"))
+
+    def fc7(x):
+        x = F.hardswish(conv("detector.fc6", model.blocks[:6](model.bn1(model.conv_stem(x)))))
+        return F.hardswish(conv("detector.fc7", F.avg_pool2d(x, config["region_cells"], stride=1)))
+
+    return fc7
+
+
+def siglip():
+    from transformers import SiglipVisionConfig, SiglipVisionModel
+
+    model = SiglipVisionModel(SiglipVisionConfig())
+    model = loaded(getattr(model, "vision_model", model), "backbone.vision_model.")
+
+    def fc7(x):
+        output = model(x)
+        cells = F.avg_pool2d(output.last_hidden_state.mT.unflatten(2, (14, 14)), 2)
+        regions = conv("detector.fc6", F.avg_pool2d(cells, config["region_cells"], stride=1)).relu()
+        norm = (tensors[f"detector.summary_norm.{part}"] for part in ("weight", "bias"))
+        summary = F.layer_norm(output.pooler_output, [768], *norm, eps=1e-6)
+        return conv("detector.fc7", regions + summary[..., None, None]).relu()
+
+    return fc7
+
+
+def vgg16():
+    model = loaded(timm.create_model("vgg16"))
+    for layer in model.features:
+        layer.ceil_mode = True
+    return lambda x: model.pre_logits(model.features(x))
+
+
+def see(path, fc7_of):
+    photo, side = Image.open(path).convert("RGB"), config["input_size"]
+    size = (side, side)
+    if config["fit"] == "corner":
+        size = tuple(round(length * side / max(photo.size)) for length in photo.size)
+    pixels = np.tile(np.round(np.array(config["mean"]) * 255), (side, side, 1))
+    pixels[: size[1], : size[0]] = photo.resize(size, Image.Resampling.BILINEAR)
     x = torch.tensor((pixels / 255 - config["mean"]) / config["deviation"]).float()
-    x = backbone.blocks[:6](backbone.bn1(backbone.conv_stem(x.permute(2, 0, 1)[None])))
-    x = F.avg_pool2d(F.hardswish(conv("detector.fc6", x)), config["region_cells"], stride=1)
-    fc7 = F.hardswish(conv("detector.fc7", x))
-    words = 1 - (1 - conv("detector.fc8", fc7).double().sigmoid()).flatten(2).prod(2)
+    fc7 = fc7_of(x.permute(2, 0, 1)[None])
     embedding = fc7.mean((2, 3), keepdim=True)
+    logits = conv("detector.fc8", embedding if config["is_whole_image"] else fc7)
+    words = 1 - (1 - logits.double().sigmoid()).flatten(2).prod(2)
     for layer in (0, 2, 4):
         embedding = conv(f"image_tower.{layer}", embedding).tanh()
     return {"words": words.flatten().tolist(), "embedding": embedding.flatten().tolist()}
@@ -51,4 +91,6 @@ def read(sentence):
     return (projected + tensors["text_tower.projection_bias"]).tanh().tolist()
 
 
-print(json.dumps({"sentence": read(sys.argv[2]), "photos": [see(path) for path in sys.argv[3:]]}))
+network = {"mobilenet": mobilenet, "siglip": siglip, "vgg16": vgg16}[config["backbone"]]()
+photos = [see(path, network) for path in sys.argv[3:]]
+print(json.dumps({"sentence": read(sys.argv[2]), "photos": photos}))

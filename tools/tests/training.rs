@@ -1,6 +1,6 @@
 //! The real trainer, from made-up photos of coloured shapes to right captions.
 //!
-//! It needs PyTorch and the pretrained backbone, so it runs only when `EDGECAP_PYTHON` is set.
+//! It needs PyTorch and the pretrained backbones, so it runs only when `EDGECAP_PYTHON` is set.
 
 #[path = "../../tests/common/mod.rs"]
 mod common;
@@ -11,11 +11,18 @@ use std::{
     process::{Command, Stdio},
 };
 
-use edgecap::{Captioner, Model, Options, Photo, rerank::TextEncoder, text::tokenize};
+use edgecap::{
+    Captioner, Model, Options, Photo,
+    format::{Operator, Pack},
+    generate::Template,
+    rerank::{FEATURES, PAPER_FEATURES, TextEncoder},
+    text::tokenize,
+};
 use edgecap_tools::train::vocabulary::Encoder;
 use fastrand::Rng;
 use image::{Rgb, RgbImage};
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 const SIDE: u32 = 128;
 const COLOURS: [(&str, [u8; 3]); 3] =
@@ -78,8 +85,29 @@ fn trainer(folder: &Path, output: &str) -> Command {
         "-o",
         output,
     ]);
-    command.args(["--input-size", &SIDE.to_string(), "--epochs", "2", "--seed", "7"]);
+    command.args(["--seed", "7"]);
     command
+}
+
+fn mobilenet_trainer(folder: &Path, output: &str) -> Command {
+    let mut command = trainer(folder, output);
+    command.args(["--input-size", &SIDE.to_string(), "--epochs", "2"]);
+    command
+}
+
+/// The Python to train with, and a folder that holds the data set.
+fn prepare() -> Option<(PathBuf, TempDir)> {
+    let Some(python) = std::env::var_os("EDGECAP_PYTHON") else {
+        common::skip("the trainer", "set EDGECAP_PYTHON to a Python with .ci/requirements.txt");
+        return None;
+    };
+    let folder = tempfile::tempdir().unwrap();
+    write_data_set(folder.path());
+    Some((python.into(), folder))
+}
+
+fn unseen_scenes(folder: &Path, count: usize) -> Vec<Scene> {
+    (900..900 + count).map(|index| draw(folder, index)).collect()
 }
 
 /// Returns what the program said on standard error.
@@ -92,24 +120,85 @@ fn succeed(command: &mut Command) -> String {
 
 #[test]
 fn the_trainer_learns_coloured_shapes() {
-    let Some(python) = std::env::var_os("EDGECAP_PYTHON") else {
-        return common::skip("the trainer", "set EDGECAP_PYTHON to a Python with PyTorch and timm");
-    };
-    let temporary = tempfile::tempdir().unwrap();
+    let Some((python, temporary)) = prepare() else { return };
     let folder = temporary.path();
-    write_data_set(folder);
-    let log = succeed(&mut trainer(folder, "whole/shapes.ecap"));
+    let log = succeed(&mut mobilenet_trainer(folder, "whole/shapes.ecap"));
     assert!(log.contains("270.png: ") && log.contains("270 photos, and 20 missing"), "{log}");
 
     let (pack, checkpoint) =
         (folder.join("whole/shapes.ecap"), folder.join("whole/shapes.work/checkpoint.pt"));
-    let unseen: Vec<_> = (900..936).map(|index| draw(folder, index)).collect();
+    let unseen = unseen_scenes(folder, 36);
     let model = Model::open(&pack).unwrap();
     captions_are_right(&model, &unseen);
     results_match_pytorch(&model, Command::new(&python), &checkpoint, &unseen);
     the_checkpoint_alone_gives_the_same_pack(&checkpoint, &pack, folder);
-    broken_checkpoints_are_refused(Path::new(&python), &checkpoint, &pack);
+    broken_checkpoints_are_refused(&python, &checkpoint, &pack);
     an_interrupted_run_ends_in_the_same_pack(folder, &pack);
+}
+
+/// Trains on a few photos, and holds the pack to PyTorch. Returns the model and the losses.
+fn train_briefly(
+    python: &Path,
+    folder: &Path,
+    name: &str,
+    options: &str,
+    processes: usize,
+) -> (Model, Vec<f32>) {
+    let mut command = trainer(folder, &format!("{name}.ecap"));
+    command.args(["--max-photos", "27", "--epochs", "1"]).args(options.split(' '));
+    let mut torchrun = Command::new(python);
+    torchrun.args([
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--no-python",
+        "--nproc-per-node",
+    ]);
+    torchrun.arg(processes.to_string()).arg(command.get_program()).args(command.get_args());
+    let log = succeed(if processes > 1 { torchrun.current_dir(folder) } else { &mut command });
+
+    let model = Model::open(folder.join(format!("{name}.ecap"))).unwrap();
+    let checkpoint = folder.join(format!("{name}.work/checkpoint.pt"));
+    results_match_pytorch(&model, Command::new(python), &checkpoint, &unseen_scenes(folder, 2));
+    let losses = log.lines().filter_map(|line| line.split_once(": loss ")?.1.parse().ok());
+    (model, losses.collect())
+}
+
+#[test]
+fn siglip_teaches_a_fine_tuned_mobilenet_on_one_process_or_two() {
+    let Some((python, temporary)) = prepare() else { return };
+    let folder = temporary.path();
+    train_briefly(&python, folder, "teacher", "--backbone siglip", 1);
+
+    let options = "--input-size 128 --fine-tune 1 --teacher teacher.work/scores.pt";
+    let (student, alone) = train_briefly(&python, folder, "alone", options, 1);
+    let (_, shared) = train_briefly(&python, folder, "shared", options, 2);
+    // The fine-tuning, three folds, the detector and the DMSM. Only dropout and crops differ.
+    assert_eq!((alone.len(), shared.len()), (6, 6));
+    assert!(
+        alone.iter().zip(&shared).all(|(a, b)| (a - b).abs() < 0.05 * a),
+        "{alone:?} {shared:?}"
+    );
+
+    let stem = |model: &Model| match &model.pack().network.operators[0] {
+        Operator::Conv { filter, .. } => filter.weights.to_vec(),
+        other => panic!("{other:?}"),
+    };
+    let (frozen, _) =
+        train_briefly(&python, folder, "frozen", "--input-size 128 --without regions", 1);
+    assert_ne!(stem(&student), stem(&frozen), "the gradient must reach the first layer");
+}
+
+#[test]
+fn vgg16_trains_with_only_the_papers_features() {
+    let Some((python, folder)) = prepare() else { return };
+    // Five halvings of 250 leave 8 cells if they round up, and 7 if they do not.
+    let options = "--backbone vgg16 --input-size 250 --without extensions";
+    let (model, _) = train_briefly(&python, folder.path(), "paper", options, 1);
+    let Pack { network, language, .. } = model.pack();
+    assert_eq!(network.shapes().unwrap()[network.outputs.regions].width, 2);
+    assert!(language.model.rows.features().all(|(key, _)| key >> 56 <= Template::End as u64));
+    assert!(FEATURES[PAPER_FEATURES..].iter().all(|&name| language.reranker[name] == 0.0));
 }
 
 fn captions_are_right(model: &Model, scenes: &[Scene]) {
@@ -197,12 +286,12 @@ fn broken_checkpoints_are_refused(python: &Path, checkpoint: &Path, pack: &Path)
 fn an_interrupted_run_ends_in_the_same_pack(folder: &Path, pack: &Path) {
     // Closing its standard error stops both halves of the trainer at their next line of progress.
     let mut running =
-        trainer(folder, "resumed/shapes.ecap").stderr(Stdio::piped()).spawn().unwrap();
+        mobilenet_trainer(folder, "resumed/shapes.ecap").stderr(Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(running.stderr.take().unwrap()).lines();
     assert!(lines.map(Result::unwrap).any(|line| line.contains("fold-1, epoch 2")));
     assert!(!running.wait().unwrap().success());
 
-    let log = succeed(&mut trainer(folder, "resumed/shapes.ecap"));
+    let log = succeed(&mut mobilenet_trainer(folder, "resumed/shapes.ecap"));
     assert!(!log.contains("fold-2, epoch 1") && log.contains("fold-2, epoch 2"), "{log}");
     assert_same_bytes(&folder.join("resumed/shapes.ecap"), pack);
 }

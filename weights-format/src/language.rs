@@ -112,14 +112,15 @@ pub struct LanguageModel {
     pub weights: Tensor<i16>,
     /// The weight that a stored 1 stands for.
     pub scale: f32,
+    /// For some runs of words, the only tokens that the search may put next.
+    pub followers: FeatureRows,
 }
 
 impl Document for LanguageModel {
     fn visit_tensors(&mut self, visitor: &mut impl TensorVisitor) -> Result<(), Error> {
-        visitor.visit(&mut self.rows.keys)?;
-        visitor.visit(&mut self.rows.starts)?;
-        visitor.visit(&mut self.rows.words)?;
-        visitor.visit(&mut self.weights)
+        self.rows.visit_tensors(visitor)?;
+        visitor.visit(&mut self.weights)?;
+        self.followers.visit_tensors(visitor)
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -167,6 +168,7 @@ impl Document for Language {
         self.vocabulary.validate()?;
         self.model.validate()?;
         self.model.rows.validate(self.vocabulary.tokens())?;
+        self.model.followers.validate(self.vocabulary.tokens())?;
 
         let Calibration { knots, precisions, min_detections, max_detections, .. } =
             &self.calibration;

@@ -21,7 +21,7 @@ pub use language::{
     Search, Vocabulary, WordId,
 };
 pub use network::{
-    Activation, Filter, Input, LANES, Network, Operator, Outputs, Shape, ValueId, Window,
+    Activation, Filter, Fit, Input, LANES, Network, Norm, Operator, Outputs, Shape, ValueId, Window,
 };
 pub use pack::{Pack, TextTower};
 pub use rows::{ANY_WORD, FeatureRows};

@@ -1,6 +1,6 @@
 //! The word detector and the DMSM's image tower, as one list of operators.
 
-use half::f16;
+use half::{f16, slice::HalfFloatSliceExt};
 use serde::{Deserialize, Serialize};
 
 use crate::{Document, Error, Tensor, TensorVisitor, error::require};
@@ -12,6 +12,7 @@ pub const LANES: usize = 16;
 const MAX_SIDE: usize = 4096;
 const MAX_CHANNELS: usize = 1 << 16;
 const MAX_KERNEL: usize = 32;
+const MAX_ATTENDED_PIXELS: usize = 1 << 14;
 const MAX_ACTIVATIONS: u64 = 1 << 29;
 
 /// Names a value: 0 is the normalised picture, and `n + 1` is the result of operator `n`.
@@ -42,13 +43,25 @@ impl Shape {
     }
 }
 
-/// How a photo becomes value 0: stretched to this size, then `(byte / 255 - mean) / deviation`.
+/// How a photo of any shape is brought to the input's size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fit {
+    /// Each axis is scaled by itself.
+    Stretch,
+    /// It keeps its proportions, in the top left corner of a canvas of the mean colour.
+    Corner,
+}
+
+/// How a photo becomes value 0: fitted to this size, then `(byte / 255 - mean) / deviation`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Input {
     /// In pixels.
     pub width: usize,
     /// In pixels.
     pub height: usize,
+    /// What happens to a photo's proportions.
+    pub fit: Fit,
     /// For red, green and blue.
     pub mean: [f32; 3],
     /// For red, green and blue.
@@ -94,6 +107,8 @@ pub enum Activation {
     HardSigmoid,
     /// `x · hard_sigmoid(x)`
     HardSwish,
+    /// `x/2 · (1 + tanh(√(2/π) · (x + 0.044715·x³)))`
+    Gelu,
 }
 
 /// The parameters of a convolution.
@@ -118,10 +133,15 @@ impl Filter {
         let (channels, taps) = (bias.len(), window.kernel * window.kernel);
         let (padded, depth) = (channels.next_multiple_of(LANES), weights.len() / channels);
         let mut blocked = vec![f16::ZERO; padded * depth];
-        for (index, &weight) in weights.iter().enumerate() {
-            let (output, input, tap) = (index / depth, index % depth / taps, index % taps);
-            let row = output / LANES * depth + tap * (depth / taps) + input;
-            blocked[row * LANES + output % LANES] = f16::from_f32(weight);
+        let (inputs, mut halves) = (depth / taps, vec![f16::ZERO; depth]);
+        for (output, weights) in weights.chunks_exact(depth).enumerate() {
+            halves.convert_from_f32_slice(weights);
+            let rows = &mut blocked.as_chunks_mut::<LANES>().0[output / LANES * depth..];
+            for (input, by_tap) in halves.chunks_exact(taps).enumerate() {
+                for (tap, &weight) in by_tap.iter().enumerate() {
+                    rows[tap * inputs + input][output % LANES] = weight;
+                }
+            }
         }
         let mut bias = bias.to_vec();
         bias.resize(padded, 0.0);
@@ -139,6 +159,29 @@ impl Filter {
     }
 }
 
+/// The parameters of a layer norm.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Norm {
+    /// Added to the variance.
+    pub epsilon: f32,
+    /// `[channel]`
+    pub gain: Tensor<f32>,
+    /// `[channel]`
+    pub bias: Tensor<f32>,
+}
+
+impl Norm {
+    fn check(&self, channels: usize) -> Result<(), Error> {
+        require!(channels.is_multiple_of(LANES), "its channels must be a multiple of {LANES}");
+        require!(self.epsilon.is_normal() && self.epsilon > 0.0, "epsilon must be above zero");
+        require!(
+            self.gain.len() == channels && self.bias.len() == channels,
+            "there must be {channels} gains and biases"
+        );
+        Ok(())
+    }
+}
+
 /// One step of a [`Network`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -148,10 +191,20 @@ pub enum Operator {
     Conv { input: ValueId, filter: Filter, residual: Option<ValueId> },
     /// A convolution of each channel by itself.
     Depthwise { input: ValueId, filter: Filter },
+    /// Each channel's maximum over tiles of `size` by `size`. Those at the far edges may be smaller.
+    MaxPool { input: ValueId, size: usize },
     /// Each channel's mean over all pixels.
     Mean { input: ValueId },
     /// Each channel of `input`, multiplied by that channel of the one-pixel value `gate`.
     Gate { input: ValueId, gate: ValueId },
+    /// Each channel of `input`, plus that channel of the one-pixel value `shift`.
+    Shift { input: ValueId, shift: ValueId },
+    /// `input` plus `embedding`, which is `[pixel][channel]` with the channels in whole blocks.
+    Positions { input: ValueId, embedding: Tensor<f32> },
+    /// Each pixel's channels brought to a mean of 0 and a variance of 1, then scaled and shifted.
+    LayerNorm { input: ValueId, norm: Norm },
+    /// Scaled dot-product attention between pixels. Each head has an equal run of the channels.
+    Attention { queries: ValueId, keys: ValueId, values: ValueId, heads: usize },
     /// The hyperbolic tangent of each element.
     Tanh { input: ValueId },
     /// For each channel, `1 - ∏(1 - sigmoid(x))` over all pixels.
@@ -161,15 +214,21 @@ pub enum Operator {
 impl Operator {
     /// The values that the operator reads, the main one first.
     pub fn inputs(&self) -> impl Iterator<Item = ValueId> + use<> {
-        let (main, second) = match *self {
-            Self::Conv { input, residual, .. } => (input, residual),
-            Self::Gate { input, gate } => (input, Some(gate)),
+        let (main, others) = match *self {
+            Self::Conv { input, residual, .. } => (input, [residual, None]),
+            Self::Gate { input, gate: other } | Self::Shift { input, shift: other } => {
+                (input, [Some(other), None])
+            }
+            Self::Attention { queries, keys, values, .. } => (queries, [Some(keys), Some(values)]),
             Self::Depthwise { input, .. }
+            | Self::MaxPool { input, .. }
+            | Self::Positions { input, .. }
+            | Self::LayerNorm { input, .. }
             | Self::Mean { input }
             | Self::Tanh { input }
-            | Self::NoisyOr { input } => (input, None),
+            | Self::NoisyOr { input } => (input, [None; 2]),
         };
-        std::iter::once(main).chain(second)
+        std::iter::once(main).chain(others.into_iter().flatten())
     }
 
     fn output(&self, shapes: &[Shape]) -> Result<Shape, Error> {
@@ -192,9 +251,42 @@ impl Operator {
                 require!(filter.channels == shapes[input].channels, "it must keep its channels");
                 filter.output(shapes[input], 1)?
             }
-            Self::Gate { input, gate } => {
-                require!(shapes[gate] == shapes[input].one_pixel(), "the gate must be one pixel");
+            Self::MaxPool { input, size } => {
+                require!((1..=MAX_KERNEL).contains(&size), "the size is out of range");
+                let Shape { height, width, channels } = shapes[input];
+                Shape { height: height.div_ceil(size), width: width.div_ceil(size), channels }
+            }
+            Self::Gate { input, gate: other } | Self::Shift { input, shift: other } => {
+                require!(
+                    shapes[other] == shapes[input].one_pixel(),
+                    "its second input must be one pixel of the same channels"
+                );
                 shapes[input]
+            }
+            Self::Positions { input, ref embedding } => {
+                let expected = shapes[input].pixels() * shapes[input].blocks() * LANES;
+                require!(embedding.len() == expected, "the embedding must hold {expected} numbers");
+                shapes[input]
+            }
+            Self::LayerNorm { input, ref norm } => {
+                norm.check(shapes[input].channels)?;
+                shapes[input]
+            }
+            Self::Attention { queries, keys, values, heads } => {
+                let channels = shapes[queries].channels;
+                require!(
+                    shapes[keys] == shapes[values] && shapes[keys].channels == channels,
+                    "the queries, keys and values do not match"
+                );
+                require!(
+                    channels.is_multiple_of(heads.saturating_mul(LANES)),
+                    "each head must have a multiple of {LANES} channels"
+                );
+                require!(
+                    shapes[queries].pixels().max(shapes[keys].pixels()) <= MAX_ATTENDED_PIXELS,
+                    "attention may span {MAX_ATTENDED_PIXELS} pixels at most"
+                );
+                shapes[queries]
             }
             Self::Tanh { input } => shapes[input],
             Self::Mean { input } | Self::NoisyOr { input } => shapes[input].one_pixel(),
@@ -234,7 +326,7 @@ pub struct Network {
     pub operators: Vec<Operator>,
     /// Which values are the results.
     pub outputs: Outputs<ValueId>,
-    /// A region's width and height as fractions of the picture. Regions are spread evenly, from
+    /// A region's width and height as fractions of the input. Regions are spread evenly, from
     /// edge to edge.
     pub region_size: [f32; 2],
 }
@@ -264,9 +356,17 @@ impl Network {
 impl Document for Network {
     fn visit_tensors(&mut self, visitor: &mut impl TensorVisitor) -> Result<(), Error> {
         for operator in &mut self.operators {
-            if let Operator::Conv { filter, .. } | Operator::Depthwise { filter, .. } = operator {
-                visitor.visit(&mut filter.weights)?;
-                visitor.visit(&mut filter.bias)?;
+            match operator {
+                Operator::Conv { filter, .. } | Operator::Depthwise { filter, .. } => {
+                    visitor.visit(&mut filter.weights)?;
+                    visitor.visit(&mut filter.bias)?;
+                }
+                Operator::LayerNorm { norm, .. } => {
+                    visitor.visit(&mut norm.gain)?;
+                    visitor.visit(&mut norm.bias)?;
+                }
+                Operator::Positions { embedding, .. } => visitor.visit(embedding)?,
+                _ => {}
             }
         }
         Ok(())

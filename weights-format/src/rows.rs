@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Tensor, WordId, error::require};
+use crate::{Error, Tensor, TensorVisitor, WordId, error::require};
 
 /// Stands for every word, in a weight that they all share. It sorts last in its row.
 pub const ANY_WORD: WordId = WordId::MAX;
@@ -14,10 +14,16 @@ const EMPTY: u64 = 0;
 /// are adjacent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FeatureRows {
-    pub(crate) keys: Tensor<u64>,
-    pub(crate) starts: Tensor<u32>,
+    keys: Tensor<u64>,
+    starts: Tensor<u32>,
     /// The word of each feature, rising within a row.
     pub words: Tensor<WordId>,
+}
+
+impl Default for FeatureRows {
+    fn default() -> Self {
+        Self::new(Vec::new())
+    }
 }
 
 impl FeatureRows {
@@ -51,6 +57,12 @@ impl FeatureRows {
         self.keys.iter().zip(self.starts.windows(2)).flat_map(|(&key, row)| {
             self.words[row[0] as usize..row[1] as usize].iter().map(move |&word| (key, word))
         })
+    }
+
+    pub(crate) fn visit_tensors(&mut self, visitor: &mut impl TensorVisitor) -> Result<(), Error> {
+        visitor.visit(&mut self.keys)?;
+        visitor.visit(&mut self.starts)?;
+        visitor.visit(&mut self.words)
     }
 
     pub(crate) fn validate(&self, tokens: usize) -> Result<(), Error> {

@@ -15,7 +15,13 @@ fn pack() -> Pack {
     Pack {
         name: "small".into(),
         network: Network {
-            input: Input { width: 4, height: 3, mean: [0.5; 3], deviation: [0.25; 3] },
+            input: Input {
+                width: 4,
+                height: 3,
+                fit: Fit::Stretch,
+                mean: [0.5; 3],
+                deviation: [0.25; 3],
+            },
             operators: vec![conv(0, 3, 2), Operator::NoisyOr { input: 1 }, conv(2, 2, 16)],
             outputs: Outputs { words: 2, regions: 1, embedding: 3 },
             region_size: [0.25, 0.5],
@@ -46,6 +52,7 @@ fn pack() -> Pack {
                 rows: FeatureRows::new(vec![(7, 1), (7, ANY_WORD), (9, 4)]),
                 weights: vec![1, -2, 3].into(),
                 scale: 0.5,
+                followers: FeatureRows::new(vec![(5, 2)]),
             },
             search: Search {
                 beam: 2,
@@ -166,6 +173,34 @@ fn a_broken_rule_is_named() {
         *manifest.pointer_mut(place).unwrap() = value;
         let message = error(&join(1, &manifest, data));
         assert!(message.contains(complaint), "{place}: {message}");
+    }
+}
+
+/// Kernels index by these shapes, so a pack that broke one would be a crash.
+#[test]
+fn a_transformer_operator_of_the_wrong_shape_is_refused() {
+    let ones = |count| Tensor::from(vec![1.0; count]);
+    let norm = |count, epsilon| Norm { epsilon, gain: ones(count), bias: ones(count) };
+    let attention = |keys, heads| Operator::Attention { queries: 3, keys, values: 3, heads };
+    let with = |operator| {
+        let mut network = pack().network;
+        network.operators.push(operator);
+        network.validate().map_err(|error| error.to_string())
+    };
+    assert_eq!(with(attention(3, 1)), Ok(()));
+    for (operator, complaint) in [
+        (attention(3, 0), "each head"),
+        (attention(3, 2), "each head"),
+        (attention(2, 1), "do not match"),
+        (Operator::LayerNorm { input: 3, norm: norm(15, 0.1) }, "16 gains"),
+        (Operator::LayerNorm { input: 3, norm: norm(16, 0.0) }, "epsilon"),
+        (Operator::LayerNorm { input: 2, norm: norm(2, 0.1) }, "a multiple of 16"),
+        (Operator::Positions { input: 1, embedding: ones(16) }, "192 numbers"),
+        (Operator::Shift { input: 3, shift: 2 }, "one pixel of the same channels"),
+        (Operator::MaxPool { input: 1, size: 0 }, "out of range"),
+    ] {
+        let message = with(operator).unwrap_err();
+        assert!(message.contains(complaint), "{message}");
     }
 }
 

@@ -17,10 +17,13 @@ use super::{Device, Executor, InstructionSet, Results};
 use crate::{
     Error,
     kernels::{
+        attention::Attention,
         conv::{Source, conv},
         depthwise::{depthwise, expand_depthwise},
-        elementwise::{gate, normalise, tanh},
+        elementwise::{gate, normalise, positions, shift, tanh},
+        norm::layer_norm,
         planes::{Block, Patch, Planes},
+        pool::max_pool,
         reduce::{mean, noisy_or},
     },
 };
@@ -108,8 +111,18 @@ fn compute<'a>(
                 _ => depthwise(set, filter, read(input), output),
             }
         }
+        Operator::MaxPool { input, size } => max_pool(set, size, read(input), output),
         Operator::Mean { input } => mean(set, read(input), output),
         Operator::Gate { input, gate: gates } => gate(set, read(input), read(gates), output),
+        Operator::Shift { input, shift: shifts } => shift(set, read(input), read(shifts), output),
+        Operator::Positions { input, ref embedding } => {
+            positions(set, read(input), embedding, output);
+        }
+        Operator::LayerNorm { input, ref norm } => layer_norm(set, norm, read(input), output),
+        Operator::Attention { queries, keys, values, heads } => {
+            let [queries, keys, values] = [queries, keys, values].map(read);
+            Attention { queries, keys, values, heads }.run(set, output, scratch);
+        }
         Operator::Tanh { input } => tanh(set, read(input), output),
         Operator::NoisyOr { input } => noisy_or(set, read(input), output),
     }

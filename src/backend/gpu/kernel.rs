@@ -1,11 +1,14 @@
 //! What the host must know of each WGSL kernel: its source, parameters and thread count.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use edgecap_format::{Activation, Filter, Input, LANES, Operator, Shape};
 
 use crate::kernels::elementwise::scale_and_shift;
 
 const GROUP_SIZE: usize = 64;
+const BLOCK_QUADS: usize = LANES / 4;
 const MAX_GROUPS_ON_AN_AXIS: usize = 65_535;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -13,8 +16,13 @@ pub enum Kernel {
     Normalise,
     Conv,
     Depthwise,
+    MaxPool,
     Mean,
     Gate,
+    Shift,
+    Positions,
+    LayerNorm,
+    Attention,
     Tanh,
     NoisyOr,
 }
@@ -30,8 +38,13 @@ impl Kernel {
         match operator {
             Operator::Conv { .. } => Self::Conv,
             Operator::Depthwise { .. } => Self::Depthwise,
+            Operator::MaxPool { .. } => Self::MaxPool,
             Operator::Mean { .. } => Self::Mean,
             Operator::Gate { .. } => Self::Gate,
+            Operator::Shift { .. } => Self::Shift,
+            Operator::Positions { .. } => Self::Positions,
+            Operator::LayerNorm { .. } => Self::LayerNorm,
+            Operator::Attention { .. } => Self::Attention,
             Operator::Tanh { .. } => Self::Tanh,
             Operator::NoisyOr { .. } => Self::NoisyOr,
         }
@@ -44,8 +57,13 @@ impl Kernel {
             Self::Normalise => ("normalise", ELEMENTWISE),
             Self::Conv => ("conv", wgsl!("common", "filter", "conv")),
             Self::Depthwise => ("depthwise", wgsl!("common", "filter", "depthwise")),
+            Self::MaxPool => ("max_pool", wgsl!("common", "pool")),
             Self::Mean => ("mean", REDUCE),
             Self::Gate => ("gate", ELEMENTWISE),
+            Self::Shift => ("shift", ELEMENTWISE),
+            Self::Positions => ("positions", ELEMENTWISE),
+            Self::LayerNorm => ("layer_norm", wgsl!("common", "norm")),
+            Self::Attention => ("attention", wgsl!("common", "attention")),
             Self::Tanh => ("hyperbolic_tangent", ELEMENTWISE),
             Self::NoisyOr => ("noisy_or", REDUCE),
         };
@@ -61,15 +79,20 @@ impl Kernel {
         })
     }
 
-    /// The grid of workgroups that computes a result of this layout.
-    pub fn groups(self, output: Layout) -> [u32; 2] {
-        let (pixels, quads) = (output.shape.pixels(), output.quads);
+    /// The grid of workgroups for a dispatch with these parameters.
+    pub fn groups(self, op: &Parameters) -> [u32; 2] {
+        let [pixels, quads, filter_quads] =
+            [op.width * op.height, op.quads, op.filter_quads].map(|count| count as usize);
         let threads = match self {
             Self::Normalise => pixels,
-            Self::Conv => pixels.div_ceil(4) * quads / 2,
-            Self::Depthwise => pixels * quads / 2,
-            Self::Gate | Self::Tanh => pixels * quads,
-            Self::Mean | Self::NoisyOr => output.shape.blocks() * GROUP_SIZE,
+            Self::Conv => pixels.div_ceil(4) * filter_quads / 2,
+            Self::Depthwise => pixels * filter_quads / 2,
+            Self::MaxPool | Self::Gate | Self::Shift | Self::Positions | Self::Tanh => {
+                pixels * quads
+            }
+            Self::LayerNorm => pixels * GROUP_SIZE,
+            Self::Attention => pixels * quads / BLOCK_QUADS,
+            Self::Mean | Self::NoisyOr => quads / BLOCK_QUADS * GROUP_SIZE,
         };
         let groups = threads.div_ceil(GROUP_SIZE);
         let rows = groups.div_ceil(MAX_GROUPS_ON_AN_AXIS);
@@ -87,7 +110,7 @@ pub struct Layout {
 impl Layout {
     /// The picture's three channels need only one quad. Other values fill whole blocks of weights.
     pub fn of_value((value, shape): (usize, Shape)) -> Self {
-        Self { shape, quads: if value == 0 { 1 } else { shape.blocks() * LANES / 4 } }
+        Self { shape, quads: if value == 0 { 1 } else { shape.blocks() * BLOCK_QUADS } }
     }
 
     pub fn bytes(self) -> usize {
@@ -99,6 +122,8 @@ impl Layout {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Parameters {
+    scale: [f32; 4],
+    shift: [f32; 4],
     input_width: u32,
     input_height: u32,
     input_channels: u32,
@@ -111,8 +136,10 @@ pub struct Parameters {
     padding: u32,
     activation: u32,
     has_residual: u32,
-    scale: [f32; 4],
-    shift: [f32; 4],
+    first_quad: u32,
+    filter_quads: u32,
+    head_quads: u32,
+    epsilon: f32,
 }
 
 impl Parameters {
@@ -136,8 +163,23 @@ impl Parameters {
         self
     }
 
-    pub fn with_filter(self, filter: &Filter, has_residual: bool) -> Self {
+    pub fn with_tile(self, size: usize) -> Self {
+        Self { kernel: size as u32, ..self }
+    }
+
+    pub fn with_epsilon(self, epsilon: f32) -> Self {
+        Self { epsilon, ..self }
+    }
+
+    pub fn with_heads(self, heads: usize) -> Self {
+        Self { head_quads: self.quads / heads as u32, ..self }
+    }
+
+    /// For these blocks of the filter's output channels.
+    pub fn with_filter(self, filter: &Filter, blocks: &Range<usize>, has_residual: bool) -> Self {
         Self {
+            first_quad: (blocks.start * BLOCK_QUADS) as u32,
+            filter_quads: (blocks.len() * BLOCK_QUADS) as u32,
             kernel: filter.window.kernel as u32,
             stride: filter.window.stride as u32,
             padding: filter.window.padding as u32,
@@ -146,6 +188,7 @@ impl Parameters {
                 Activation::Relu => 1,
                 Activation::HardSigmoid => 2,
                 Activation::HardSwish => 3,
+                Activation::Gelu => 4,
             },
             has_residual: has_residual.into(),
             ..self

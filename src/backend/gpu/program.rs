@@ -1,6 +1,7 @@
 //! A network as buffers and dispatches, made once.
 
-use edgecap_format::{Filter, Network, Operator};
+use bytemuck::cast_slice;
+use edgecap_format::{Filter, LANES, Network, Operator};
 use rustc_hash::FxHashMap;
 use wgpu::BufferUsages as Usage;
 
@@ -46,23 +47,13 @@ impl Program {
         let upload = buffer(gpu, picture.shape.pixels() * 3, Usage::STORAGE | Usage::COPY_DST);
         let mut builder = Builder { gpu, pipelines: FxHashMap::default(), dispatches: Vec::new() };
         let parameters = Parameters::new(picture, picture).with_normalisation(&network.input);
-        builder.push(Kernel::Normalise, parameters, picture, &[value(0), &upload]);
+        builder.push(Kernel::Normalise, parameters, &[value(0), &upload]);
 
-        for (operator, access) in network.operators.iter().zip(&accesses[1..]) {
-            let (input, output) = (access.inputs[0], access.output);
-            let second_input = access.inputs.get(1).map(|&id| value(id));
-            let mut parameters = Parameters::new(layouts[input], layouts[output]);
-            let mut bound = vec![value(output), value(input)];
-            let coefficients;
-            if let Operator::Conv { filter, .. } | Operator::Depthwise { filter, .. } = operator {
-                parameters = parameters.with_filter(filter, second_input.is_some());
-                coefficients = upload_filter(gpu, filter);
-                bound.push(&coefficients);
-            }
-            // The convolution's residual must be bound even when it is not read.
-            let stand_in = matches!(operator, Operator::Conv { .. }).then(|| value(input));
-            bound.extend(second_input.or(stand_in));
-            builder.push(Kernel::of(operator), parameters, layouts[output], &bound);
+        for (operator, Access { output, inputs }) in network.operators.iter().zip(&accesses[1..]) {
+            // The queries' shape is the output's, so attention is told that of its keys.
+            let input = inputs[usize::from(matches!(operator, Operator::Attention { .. }))];
+            let bound: Vec<_> = [output].into_iter().chain(inputs).map(|&id| value(id)).collect();
+            builder.add(operator, Parameters::new(layouts[input], layouts[*output]), &bound);
         }
         gpu.check()?;
         let outputs = network.outputs.each().map(|&id| (value(id).clone(), layouts[id]));
@@ -86,14 +77,63 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Binds the parameters at 0, and `buffers` from 1 on.
-    fn push(
+    /// Adds an operator's dispatches. `values` holds its output, then its inputs.
+    fn add(&mut self, operator: &Operator, parameters: Parameters, values: &[&wgpu::Buffer]) {
+        let kernel = Kernel::of(operator);
+        match operator {
+            Operator::Conv { filter, .. } | Operator::Depthwise { filter, .. } => {
+                self.add_filter(kernel, filter, parameters, values);
+            }
+            Operator::Positions { embedding, .. } => {
+                let embedding = upload(self.gpu, &[cast_slice(embedding)]);
+                self.push(kernel, parameters, &[values, &[&embedding]].concat());
+            }
+            Operator::LayerNorm { norm, .. } => {
+                let both = upload(self.gpu, &[cast_slice(&norm.gain), cast_slice(&norm.bias)]);
+                self.push(
+                    kernel,
+                    parameters.with_epsilon(norm.epsilon),
+                    &[values, &[&both]].concat(),
+                );
+            }
+            Operator::MaxPool { size, .. } => {
+                self.push(kernel, parameters.with_tile(*size), values)
+            }
+            Operator::Attention { heads, .. } => {
+                self.push(kernel, parameters.with_heads(*heads), values);
+            }
+            _ => self.push(kernel, parameters, values),
+        }
+    }
+
+    /// A filter that is too large for one binding, as VGG's fc6 is, is cut by output channels.
+    fn add_filter(
         &mut self,
         kernel: Kernel,
+        filter: &Filter,
         parameters: Parameters,
-        output: Layout,
-        buffers: &[&wgpu::Buffer],
+        values: &[&wgpu::Buffer],
     ) {
+        let arrays: [&[u8]; 2] = [cast_slice(&filter.bias), cast_slice(&filter.weights)];
+        let blocks = filter.bias.len() / LANES;
+        let limit = self.gpu.device.limits().max_storage_buffer_binding_size as usize;
+        let most = (limit / ((arrays[0].len() + arrays[1].len()) / blocks)).max(1);
+        let residual = values.get(2).copied();
+        for part in (0..blocks).step_by(most).map(|first| first..blocks.min(first + most)) {
+            let parts = arrays.map(|bytes| {
+                let block_bytes = bytes.len() / blocks;
+                &bytes[part.start * block_bytes..part.end * block_bytes]
+            });
+            let coefficients = upload(self.gpu, &parts);
+            let mut bound = vec![values[0], values[1], &coefficients];
+            // The convolution's residual must be bound even when it is not read.
+            bound.extend((kernel == Kernel::Conv).then(|| residual.unwrap_or(values[1])));
+            self.push(kernel, parameters.with_filter(filter, &part, residual.is_some()), &bound);
+        }
+    }
+
+    /// Binds the parameters at 0, and `buffers` from 1 on.
+    fn push(&mut self, kernel: Kernel, parameters: Parameters, buffers: &[&wgpu::Buffer]) {
         let Gpu { device, queue, .. } = self.gpu;
         let pipeline = self.pipelines.entry(kernel).or_insert_with(|| kernel.compile(device));
         let uniform = buffer(self.gpu, size_of::<Parameters>(), Usage::UNIFORM | Usage::COPY_DST);
@@ -110,19 +150,20 @@ impl Builder<'_> {
             layout: &pipeline.get_bind_group_layout(0),
             entries: &entries,
         });
-        let groups = kernel.groups(output);
+        let groups = kernel.groups(&parameters);
         self.dispatches.push(Dispatch { pipeline: pipeline.clone(), bindings, groups });
     }
 }
 
-/// Biases and weights share a buffer, because small GPUs allow a kernel only four.
-fn upload_filter(gpu: &Gpu, filter: &Filter) -> wgpu::Buffer {
-    let bias: &[u8] = bytemuck::cast_slice(&filter.bias);
-    let weights: &[u8] = bytemuck::cast_slice(&filter.weights);
-    let both = buffer(gpu, bias.len() + weights.len(), Usage::STORAGE | Usage::COPY_DST);
-    gpu.queue.write_buffer(&both, 0, bias);
-    gpu.queue.write_buffer(&both, bias.len() as u64, weights);
-    both
+/// An operator's tensors share a buffer, because small GPUs allow a kernel only four.
+fn upload(gpu: &Gpu, tensors: &[&[u8]]) -> wgpu::Buffer {
+    let size = tensors.iter().map(|tensor| tensor.len()).sum();
+    let (all, mut offset) = (buffer(gpu, size, Usage::STORAGE | Usage::COPY_DST), 0);
+    for tensor in tensors {
+        gpu.queue.write_buffer(&all, offset, tensor);
+        offset += tensor.len() as u64;
+    }
+    all
 }
 
 pub fn buffer(gpu: &Gpu, size: usize, usage: Usage) -> wgpu::Buffer {

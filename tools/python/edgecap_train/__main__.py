@@ -4,6 +4,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+# timm brings huggingface_hub and safetensors.
 PACKAGES = {"numpy": "numpy", "PIL": "pillow", "timm": "timm", "torch": "torch", "tqdm": "tqdm"}
 
 
@@ -14,39 +15,29 @@ def check() -> None:
 
 
 def train(folder: Path, feature_cache: Path) -> None:
-    """Turns `job.json` into `networks.pt` and `held-out.pt`, all in one folder."""
-    from . import backbone, checkpoint, detector, dmsm, files
-    from .job import Job
+    from . import training, workers
 
-    job = Job.load(folder / "job.json")
-    pretrained = backbone.load_pretrained()
-    features = backbone.extract_features(pretrained, job, feature_cache)
-    logits = detector.held_out_logits(pretrained, features, job, folder)
-    files.save(folder / "held-out.pt", {"logits": logits.half()})
-    word_detector = detector.train_final(pretrained, features, job, folder)
-    towers = dmsm.train(detector.scene_vectors(word_detector, features), job, folder)
-    files.save(folder / "networks.pt", checkpoint.assemble(job, pretrained, word_detector, towers))
+    with workers.joined():
+        training.train(folder, feature_cache)
 
 
-def finish(networks: Path, language: Path, output: Path) -> None:
+def finish(networks: Path, name: str, language: Path, output: Path) -> None:
     """Adds the language stages, so that the checkpoint alone makes a whole pack."""
     from . import checkpoint, files
 
-    files.save(output, checkpoint.with_language(files.load(networks), language.read_bytes()))
+    files.save(output, checkpoint.finished(files.load(networks), name, language.read_bytes()))
 
 
 def main() -> None:
-    command, *arguments = sys.argv[1:]
-    paths = map(Path, arguments)
     try:
-        match command:
-            case "check":
+        match sys.argv[1:]:
+            case ["check"]:
                 check()
-            case "train":
-                train(*paths)
-            case "finish":
-                finish(*paths)
-            case _:
+            case ["train", folder, feature_cache]:
+                train(Path(folder), Path(feature_cache))
+            case ["finish", networks, name, language, output]:
+                finish(Path(networks), name, Path(language), Path(output))
+            case command:
                 sys.exit(f"unknown command {command!r}")
     except KeyboardInterrupt:
         sys.exit("interrupted: the same command will carry on from here")

@@ -3,32 +3,34 @@
 from typing import Any
 
 import torch
-from timm.models import MobileNetV3
 from torch import nn
 
-from . import backbone
-from .detector import Detector, region_cells
+from .backbones import Backbone
+from .detector import Detector
 from .job import Job
 
 
 def assemble(
-    job: Job, pretrained: MobileNetV3, detector: Detector, towers: nn.ModuleDict
+    job: Job, backbone: Backbone, detector: Detector, towers: nn.ModuleDict
 ) -> dict[str, Any]:
-    networks = nn.ModuleDict({"backbone": backbone.trunk(pretrained), "detector": detector})
-    networks.update(dict(towers.items()))
+    networks = nn.ModuleDict({"backbone": backbone, "detector": detector, **towers})
     config = {
-        "name": job.name,
-        "architecture": backbone.ARCHITECTURE,
+        "backbone": job.backbone,
         "input_size": job.input_size,
-        "mean": list(backbone.MEAN),
-        "deviation": list(backbone.DEVIATION),
-        "region_cells": region_cells(job.input_size),
+        "fit": backbone.input.fit,
+        "mean": list(backbone.input.mean),
+        "deviation": list(backbone.input.deviation),
+        "region_cells": detector.region_cells,
+        "is_whole_image": detector.is_whole_image,
         "words": job.words,
         "trigrams": job.trigrams,
     }
     return {"config": config, "state_dict": networks.cpu().state_dict()}
 
 
-def with_language(checkpoint: dict[str, Any], language: bytes) -> dict[str, Any]:
+def finished(checkpoint: dict[str, Any], name: str, language: bytes) -> dict[str, Any]:
     """`language` is in the pack's own format, and is opaque here."""
-    return checkpoint | {"language": torch.frombuffer(bytearray(language), dtype=torch.uint8)}
+    return checkpoint | {
+        "config": checkpoint["config"] | {"name": name},
+        "language": torch.frombuffer(bytearray(language), dtype=torch.uint8),
+    }

@@ -8,8 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from .descent import DEVICE, Recipe, descend, mixed_precision
+from .descent import Chunk, Recipe, descend
 from .job import Job
+from .workers import DEVICE, mixed_precision, share
 
 IMAGE_HIDDEN = 384
 TEXT_HIDDEN = 192
@@ -24,7 +25,9 @@ PADDING = -1
 
 def image_tower(inputs: int) -> nn.Sequential:
     """Three tanh layers. They are 1x1 convolutions, as they will be in the pack."""
-    widths = pairwise([inputs, IMAGE_HIDDEN, IMAGE_HIDDEN, EMBEDDING])
+    # Over VGG's wide fc7, a full first layer would be a fifth of all that ships with the tool.
+    first = IMAGE_HIDDEN if inputs <= 2048 else IMAGE_HIDDEN // 2
+    widths = pairwise([inputs, first, IMAGE_HIDDEN, EMBEDDING])
     return nn.Sequential(*(layer for a, b in widths for layer in (nn.Conv2d(a, b, 1), nn.Tanh())))
 
 
@@ -60,6 +63,10 @@ class TextTower(nn.Module):
         return torch.tanh(torch.tanh(strongest) @ self.projection + self.projection_bias)
 
 
+def embed(towers: nn.ModuleDict, scenes: Tensor) -> Tensor:
+    return torch.flatten(towers["image_tower"](scenes[..., None, None]), 1)
+
+
 def train(scenes: Tensor, job: Job, folder: Path) -> nn.ModuleDict:
     """Teaches each photo to pick its caption from those of a batch."""
     owners = torch.tensor([photo for photo, captions in enumerate(job.captions) for _ in captions])
@@ -69,16 +76,16 @@ def train(scenes: Tensor, job: Job, folder: Path) -> nn.ModuleDict:
     images, texts = image_tower(scenes.shape[1]), TextTower(len(job.trigrams), job.word_trigrams)
     towers = nn.ModuleDict({"image_tower": images, "text_tower": texts})
 
-    def softmax_loss(batch: Tensor) -> Tensor:
-        photos = owners[batch]
+    def softmax_losses(chunk: Chunk) -> Tensor:
+        photos, right = owners[chunk.examples], share(torch.arange(len(chunk.batch), device=DEVICE))
         with mixed_precision():
-            photo_vectors = images(F.dropout(scenes[photos], 0.3)[..., None, None]).flatten(1)
-        cosines = F.normalize(photo_vectors.float()) @ F.normalize(texts(sentences[batch])).T
+            photo_vectors = embed(towers, F.dropout(scenes[photos], 0.3))
+        cosines = F.normalize(photo_vectors.float()) @ F.normalize(texts(sentences[chunk.batch])).T
         # Another caption of the same photo is no negative.
-        is_sibling = (photos[:, None] == photos).fill_diagonal_(False)
+        is_sibling = (photos[:, None] == owners[chunk.batch]).scatter(1, right[:, None], False)
         logits = (GAMMA * cosines).masked_fill(is_sibling, -torch.inf)
-        return F.cross_entropy(logits, torch.arange(len(batch), device=DEVICE))
+        return F.cross_entropy(logits, right, reduction="none")
 
     recipe = Recipe(job.epochs, BATCH_CAPTIONS, learning_rate=1e-3, weight_decay=0.1, seed=job.seed)
-    descend(towers, softmax_loss, torch.arange(len(sentences)), recipe, folder / "dmsm.pt")
+    descend(towers, softmax_losses, torch.arange(len(sentences)), recipe, folder / "dmsm.pt")
     return towers

@@ -7,10 +7,13 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Job:
-    name: str
     seed: int
-    epochs: int
+    backbone: str
     input_size: int
+    epochs: int
+    tuning_epochs: int
+    teacher: str | None
+    is_whole_image: bool
     words: list[str]
     """The detector's words. A word id beyond them is one that only the text tower sees."""
     trigrams: list[str]
@@ -19,6 +22,7 @@ class Job:
     photos: list[str]
     captions: list[list[list[int]]]
     """For each photo, the word ids of each caption."""
+    validation_photos: list[str]
 
     @staticmethod
     def load(path: Path) -> "Job":

@@ -4,7 +4,10 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use edgecap_tools::{convert, files, report};
+use edgecap_tools::{
+    convert::{self, Checkpoint},
+    files, report,
+};
 
 /// Turns edgecap-train's checkpoint into an .ecap pack. Needs no Python, and runs no code from the
 /// file.
@@ -16,17 +19,26 @@ struct Arguments {
     /// Where to write the pack [default: beside the checkpoint, ending in .ecap]
     #[arg(short, long, value_name = "OUT.ecap")]
     output: Option<PathBuf>,
+    /// Write all but the backbone, in the form that `edgecap models get` joins to a published one
+    #[arg(long)]
+    heads: bool,
 }
 
 fn main() -> ExitCode {
     report::exit_code("edgecap-convert", run(Arguments::parse()))
 }
 
-fn run(Arguments { checkpoint, output }: Arguments) -> Result<()> {
-    let output = output.unwrap_or_else(|| checkpoint.with_extension("ecap"));
-    files::ensure_distinct(&checkpoint, &output)?;
-    let pack = convert::convert(&checkpoint).with_context(|| checkpoint.display().to_string())?;
-    convert::write_pack(&pack, &output)?;
+fn run(Arguments { checkpoint: path, output, heads }: Arguments) -> Result<()> {
+    let output = output.unwrap_or(path.with_extension(if heads { "safetensors" } else { "ecap" }));
+    files::ensure_distinct(&path, &output)?;
+    let name = || path.display().to_string();
+    let checkpoint = Checkpoint::open(&path).with_context(name)?;
+    let pack = convert::convert(&checkpoint).with_context(name)?;
+    if heads {
+        files::write_atomically(&output, &convert::heads(&checkpoint).with_context(name)?)?;
+    } else {
+        convert::write_pack(&pack, &output)?;
+    }
     eprintln!("Wrote {}", output.display());
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Building an operator list from a checkpoint's layers.
 
 use anyhow::Result;
-use edgecap_format::{Activation, Filter, Operator, ValueId, Window};
+use edgecap_format::{Activation, Filter, Norm, Operator, ValueId, Window};
 
 use super::checkpoint::{Checkpoint, ensure_fits_half};
 
@@ -17,18 +17,29 @@ pub struct Value {
 
 pub const PICTURE: Value = Value { id: 0, channels: 3 };
 
-/// A convolution in a checkpoint, padded so that only its stride changes the size.
+/// A convolution or a linear layer in a checkpoint.
 pub struct Layer {
     pub name: String,
     /// The batch norm that follows it, which is folded into its weights.
     pub norm: Option<String>,
     pub stride: usize,
     pub activation: Activation,
+    /// Whether it is padded so that only its stride changes the size.
+    is_padded: bool,
+    /// Whether its weights are a matrix, with no axes for a kernel.
+    is_linear: bool,
 }
 
 impl Layer {
     pub fn new(name: impl Into<String>, activation: Activation) -> Self {
-        Self { name: name.into(), norm: None, stride: 1, activation }
+        Self {
+            name: name.into(),
+            norm: None,
+            stride: 1,
+            activation,
+            is_padded: true,
+            is_linear: false,
+        }
     }
 
     pub fn norm(self, name: impl Into<String>) -> Self {
@@ -37,6 +48,14 @@ impl Layer {
 
     pub fn stride(self, stride: usize) -> Self {
         Self { stride, ..self }
+    }
+
+    pub fn unpadded(self) -> Self {
+        Self { is_padded: false, ..self }
+    }
+
+    pub fn linear(self) -> Self {
+        Self { is_linear: true, ..self }
     }
 }
 
@@ -58,13 +77,28 @@ impl Graph<'_> {
     }
 
     /// The mean of each window: a depthwise filter with equal weights.
-    pub fn average_pool(&mut self, input: Value, kernel: usize) -> Value {
+    pub fn average_pool(&mut self, input: Value, kernel: usize, stride: usize) -> Value {
         let taps = kernel * kernel;
         let (weights, bias) =
             (vec![1.0 / taps as f32; input.channels * taps], vec![0.0; input.channels]);
-        let window = Window { kernel, stride: 1, padding: 0 };
+        let window = Window { kernel, stride, padding: 0 };
         let filter = Filter::new(window, Activation::Identity, &weights, &bias);
         self.push(Operator::Depthwise { input: input.id, filter }, input.channels)
+    }
+
+    /// One pixel of fixed values: a filter with no weights, whose bias is all that comes through.
+    pub fn constant(&mut self, like: Value, values: &[f32]) -> Value {
+        let filter =
+            Filter::new(Window::POINT, Activation::Identity, &vec![0.0; values.len()], values);
+        let pixel = self.apply(like, |input| Operator::Mean { input });
+        self.apply(pixel, |input| Operator::Depthwise { input, filter })
+    }
+
+    pub fn layer_norm(&mut self, input: Value, name: &str, epsilon: f32) -> Result<Value> {
+        let vector =
+            |part| self.checkpoint.floats(&format!("{name}.{part}"), &[Some(input.channels)]);
+        let norm = Norm { epsilon, gain: vector("weight")?.into(), bias: vector("bias")?.into() };
+        Ok(self.apply(input, |input| Operator::LayerNorm { input, norm }))
     }
 
     /// Adds an operator that keeps its input's channels.
@@ -79,10 +113,11 @@ impl Graph<'_> {
 
     fn filter(&self, layer: &Layer, outputs: Option<usize>, inputs: usize) -> Result<Filter> {
         let name = format!("{}.weight", layer.name);
-        let shape = self.checkpoint.shape(&name, &[outputs, Some(inputs), None, None])?;
-        let (channels, kernel) = (shape[0], shape[2]);
-        let mut weights =
-            self.checkpoint.floats(&name, &[outputs, Some(inputs), Some(kernel), Some(kernel)])?;
+        let axes = ..if layer.is_linear { 2 } else { 4 };
+        let shape = self.checkpoint.shape(&name, &[outputs, Some(inputs), None, None][axes])?;
+        let (channels, kernel) = (shape[0], shape.get(2).copied().unwrap_or(1));
+        let square = [outputs, Some(inputs), Some(kernel), Some(kernel)];
+        let mut weights = self.checkpoint.floats(&name, &square[axes])?;
         let vector = |layer: &str, part: &str| -> Result<Vec<f32>> {
             self.checkpoint.floats(&format!("{layer}.{part}"), &[Some(channels)])
         };
@@ -101,7 +136,8 @@ impl Graph<'_> {
             }
         };
         ensure_fits_half(&name, &weights)?;
-        let window = Window { kernel, stride: layer.stride, padding: kernel / 2 };
+        let padding = if layer.is_padded { kernel / 2 } else { 0 };
+        let window = Window { kernel, stride: layer.stride, padding };
         Ok(Filter::new(window, layer.activation, &weights, &bias))
     }
 }

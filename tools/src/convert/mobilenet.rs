@@ -1,4 +1,4 @@
-//! MobileNetV3-Large, under timm's names.
+//! MobileNetV3-Large, under timm's names, and the detector that its last layers become.
 
 use anyhow::Result;
 use edgecap_format::{
@@ -6,7 +6,10 @@ use edgecap_format::{
     Operator,
 };
 
-use super::graph::{Graph, Layer, PICTURE, Value};
+use super::{
+    BACKBONE, DETECTOR,
+    graph::{Graph, Layer, PICTURE, Value},
+};
 
 /// Each stage's number of blocks, first stride, activation, and whether it has squeeze-and-excite.
 /// The widths and kernel sizes show in the tensors.
@@ -19,13 +22,22 @@ const STAGES: [(usize, usize, Activation, bool); 6] = [
     (3, 2, HardSwish, true),
 ];
 
-/// Adds the stem and the inverted residual blocks, whose tensors' names start with `prefix`.
-pub fn backbone(graph: &mut Graph, prefix: &str) -> Result<Value> {
-    let stem = Layer::new(format!("{prefix}.conv_stem"), HardSwish).norm(format!("{prefix}.bn1"));
+/// Adds the layers up to fc7.
+pub fn fc7(graph: &mut Graph, region_cells: usize) -> Result<Value> {
+    let layer = |name| Layer::new(format!("{DETECTOR}{name}"), HardSwish);
+    let cells = backbone(graph)?;
+    let fc6 = graph.conv(cells, &layer("fc6"), None)?;
+    let regions = graph.average_pool(fc6, region_cells, 1);
+    graph.conv(regions, &layer("fc7"), None)
+}
+
+/// The stem and the inverted residual blocks.
+fn backbone(graph: &mut Graph) -> Result<Value> {
+    let stem = Layer::new(format!("{BACKBONE}conv_stem"), HardSwish).norm(format!("{BACKBONE}bn1"));
     let mut value = graph.conv(PICTURE, &stem.stride(2), None)?;
     for (stage, (blocks, stride, activation, is_gated)) in STAGES.into_iter().enumerate() {
         for index in 0..blocks {
-            let name = format!("{prefix}.blocks.{stage}.{index}");
+            let name = format!("{BACKBONE}blocks.{stage}.{index}");
             let layer = |conv, norm, activation| {
                 Layer::new(format!("{name}.{conv}"), activation).norm(format!("{name}.{norm}"))
             };

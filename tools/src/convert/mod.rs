@@ -2,56 +2,74 @@
 
 mod checkpoint;
 mod graph;
+mod heads;
 mod mobilenet;
+mod safetensors;
+mod siglip;
+mod vgg;
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-pub use checkpoint::Checkpoint;
+use clap::ValueEnum;
 use edgecap::Model;
 use edgecap_format::{
-    Activation::{HardSwish, Identity},
-    Document, Input, Language, Network, Operator, Outputs, Pack, Tensor, TextTower,
+    Activation::Identity, Document, Fit, Input, Language, Network, Operator, Outputs, Pack,
+    TextTower,
 };
-use half::f16;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use self::graph::{Graph, Layer};
+pub use self::{checkpoint::Checkpoint, heads::heads, safetensors::Safetensors};
 use crate::files::write_atomically;
 
-const ARCHITECTURE: &str = "mobilenetv3_large_100";
+const BACKBONE: &str = "state_dict.backbone.";
+const DETECTOR: &str = "state_dict.detector.";
+/// Every backbone's cells are this many pixels apart.
+const CELL_PIXELS: usize = 32;
+
+/// A pretrained network that the trainer and the converter know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Backbone {
+    /// MobileNetV3-Large, as in tiny
+    Mobilenet,
+    /// SigLIP B/16, as in base
+    Siglip,
+    /// VGG16, as in paper
+    Vgg16,
+}
 
 /// What `checkpoint.py` records beside the tensors.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Config {
+    /// It is given last, with the language stages.
+    #[serde(default)]
     name: String,
-    architecture: String,
+    // The checkpoint's reader does not turn text into an enum's variant.
+    backbone: String,
     input_size: usize,
+    fit: String,
     mean: [f32; 3],
     deviation: [f32; 3],
     region_cells: usize,
+    is_whole_image: bool,
     words: Vec<String>,
     trigrams: Vec<String>,
 }
 
 /// Converts a finished checkpoint, which carries its language stages.
-pub fn convert(path: &Path) -> Result<Pack> {
-    let checkpoint = Checkpoint::open(path)?;
+pub fn convert(checkpoint: &Checkpoint) -> Result<Pack> {
     ensure!(
         checkpoint.has("language"),
         "it has no language model: convert the checkpoint.pt that edgecap-train ends with"
     );
     let language = Language::copy_from(&checkpoint.bytes("language")?);
-    with_language(&checkpoint, language.context("cannot read its language model")?)
-}
-
-/// Converts a checkpoint's networks, and joins them to language stages of the same vocabulary.
-pub fn with_language(checkpoint: &Checkpoint, language: Language) -> Result<Pack> {
-    let config: Config = checkpoint.entry("config").context("cannot read its config")?;
-    ensure!(config.architecture == ARCHITECTURE, "unknown architecture {:?}", config.architecture);
+    let (language, config) =
+        (language.context("cannot read its language model")?, checkpoint.config()?);
     let detectable = &language.vocabulary.words[..language.vocabulary.detectable()];
     ensure!(config.words == detectable, "its detector and its language model have different words");
-    let (network, text_tower) = (network(checkpoint, &config)?, text_tower(checkpoint, &config)?);
+    let (network, text_tower) = (network(checkpoint, &config)?, text_tower(checkpoint)?);
     let pack = Pack { name: config.name, network, text_tower, language };
     pack.validate()?;
     Ok(pack)
@@ -65,48 +83,52 @@ pub fn write_pack(pack: &Pack, path: &Path) -> Result<()> {
 }
 
 fn network(checkpoint: &Checkpoint, config: &Config) -> Result<Network> {
-    let Config { input_size, mean, deviation, region_cells, .. } = *config;
-    let cells = input_size.div_ceil(32);
+    let Config { input_size, mean, deviation, region_cells, is_whole_image, .. } = *config;
+    let backbone =
+        serde_json::from_value(config.backbone.as_str().into()).context("its backbone")?;
+    let fit: Fit = serde_json::from_value(config.fit.as_str().into()).context("its fit")?;
+    let cells = input_size.div_ceil(CELL_PIXELS);
     ensure!((1..=cells.min(32)).contains(&region_cells), "its regions do not fit in its input");
-    let layer = |name, activation| Layer::new(format!("state_dict.{name}"), activation);
 
     let mut graph = Graph { checkpoint, operators: Vec::new() };
-    let features = mobilenet::backbone(&mut graph, "state_dict.backbone")?;
-    let fc6 = graph.conv(features, &layer("detector.fc6", HardSwish), None)?;
-    let pooled = graph.average_pool(fc6, region_cells);
-    let fc7 = graph.conv(pooled, &layer("detector.fc7", HardSwish), None)?;
-    let regions = graph.conv(fc7, &layer("detector.fc8", Identity), None)?;
+    let fc7 = match backbone {
+        Backbone::Mobilenet => mobilenet::fc7(&mut graph, region_cells)?,
+        Backbone::Siglip => siglip::fc7(&mut graph, region_cells)?,
+        Backbone::Vgg16 => vgg::fc7(&mut graph)?,
+    };
+    let scene = graph.apply(fc7, |input| Operator::Mean { input });
+    let (judged, region_cells) = if is_whole_image { (scene, cells) } else { (fc7, region_cells) };
+    let regions = graph.conv(judged, &Layer::new(format!("{DETECTOR}fc8"), Identity), None)?;
     let words = graph.apply(regions, |input| Operator::NoisyOr { input });
 
-    let mut embedding = graph.apply(fc7, |input| Operator::Mean { input });
-    for name in ["image_tower.0", "image_tower.2", "image_tower.4"] {
-        let sum = graph.conv(embedding, &layer(name, Identity), None)?;
+    let mut embedding = scene;
+    for number in [0, 2, 4] {
+        let layer = Layer::new(format!("state_dict.image_tower.{number}"), Identity);
+        let sum = graph.conv(embedding, &layer, None)?;
         embedding = graph.apply(sum, |input| Operator::Tanh { input });
     }
     Ok(Network {
-        input: Input { width: input_size, height: input_size, mean, deviation },
+        input: Input { width: input_size, height: input_size, fit, mean, deviation },
         operators: graph.operators,
         outputs: Outputs { words: words.id, regions: regions.id, embedding: embedding.id },
         region_size: [region_cells as f32 / cells as f32; 2],
     })
 }
 
-fn text_tower(checkpoint: &Checkpoint, config: &Config) -> Result<TextTower> {
+/// Converts the DMSM's text tower alone.
+pub fn text_tower(checkpoint: &Checkpoint) -> Result<TextTower> {
     let name = |part| format!("state_dict.text_tower.{part}");
     let vector = |part| checkpoint.floats(&name(part), &[None]);
-    let matrix = |part, rows, columns| -> Result<Tensor<f16>> {
-        let values = checkpoint.floats(&name(part), &[Some(rows), Some(columns)])?;
-        checkpoint::ensure_fits_half(&name(part), &values)?;
-        Ok(values.into_iter().map(f16::from_f32).collect())
-    };
+    let matrix = |part, rows, columns| checkpoint.halves(&name(part), &[Some(rows), Some(columns)]);
     let (convolution_bias, projection_bias) =
         (vector("convolution_bias")?, vector("projection_bias")?);
     let (hidden, outputs) = (convolution_bias.len(), projection_bias.len());
+    let trigrams = checkpoint.config()?.trigrams;
     Ok(TextTower {
-        trigrams: config.trigrams.clone(),
-        convolution: matrix("convolution", config.trigrams.len(), TextTower::WINDOW * hidden)?,
+        convolution: matrix("convolution", trigrams.len(), TextTower::WINDOW * hidden)?.into(),
         convolution_bias: convolution_bias.into(),
-        projection: matrix("projection", hidden, outputs)?,
+        projection: matrix("projection", hidden, outputs)?.into(),
         projection_bias: projection_bias.into(),
+        trigrams,
     })
 }

@@ -66,7 +66,7 @@ pub fn fit(photos: &[HeldOut], threshold: f32) -> Calibration {
 
 /// The most captions, up to five, that a fifth of the photos have. The other photos would mislead:
 /// a word that is missing from a photo's one caption may well be in the photo.
-fn usual_caption_count(photos: &[HeldOut]) -> usize {
+pub(super) fn usual_caption_count(photos: &[HeldOut]) -> usize {
     let with_at_least = |n| photos.iter().filter(|(_, captions)| captions.len() >= n).count();
     (1..=5).rfind(|&n| 5 * with_at_least(n) >= photos.len()).unwrap_or(0)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use edgecap::{
     detect::Evidence,
-    generate::{Context, Prefix, Signals},
+    generate::{Context, Prefix, Signals, Template},
     text::Lexicon,
 };
 use edgecap_format::{Calibration, MAX_SENTENCE_WORDS, WordId};
@@ -20,42 +20,66 @@ pub struct Sentence {
     pub evidence: Arc<Evidence>,
 }
 
-/// One token of a sentence, and all that the model may use to predict it.
+/// All that the model may use to predict one token.
 pub(super) struct Event<'a> {
+    pub prefix: &'a Prefix,
     pub previous: WordId,
-    pub target: WordId,
     pub contexts: &'a [Context],
     pub signals: &'a Signals,
 }
 
-impl Sentence {
-    /// Each token with the prefix before it, ending with the boundary unless the caption is too
-    /// long for a prefix to hold.
-    pub fn steps(&self, lexicon: &Lexicon) -> impl Iterator<Item = (Prefix, WordId)> {
-        let tokens = self.words.iter().copied().chain([lexicon.boundary()]);
-        tokens.take(MAX_SENTENCE_WORDS).scan(Prefix::default(), |prefix, token| {
-            let next = prefix.followed_by(token, lexicon, &self.evidence);
-            Some((std::mem::replace(prefix, next), token))
-        })
+/// Each token with the prefix before it, ending with the boundary unless the sentence is too long
+/// for a prefix to hold.
+pub(super) fn steps(
+    lexicon: &Lexicon,
+    evidence: &Evidence,
+    words: &[WordId],
+) -> impl Iterator<Item = (Prefix, WordId)> {
+    let tokens = words.iter().copied().chain([lexicon.boundary()]);
+    tokens.take(MAX_SENTENCE_WORDS).scan(Prefix::default(), |prefix, token| {
+        let next = prefix.followed_by(token, lexicon, evidence);
+        Some((std::mem::replace(prefix, next), token))
+    })
+}
+
+/// Works out events, with buffers that are kept.
+pub(super) struct Observer<'a> {
+    lexicon: &'a Lexicon,
+    /// Contexts of other templates are left out.
+    is_used: &'a (dyn Fn(Template) -> bool + Sync),
+    signals: Signals,
+    contexts: Vec<Context>,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(lexicon: &'a Lexicon, is_used: &'a (dyn Fn(Template) -> bool + Sync)) -> Self {
+        Self { lexicon, is_used, signals: Signals::new(lexicon), contexts: Vec::new() }
     }
 
-    pub(super) fn for_each_event(
-        &self,
-        lexicon: &Lexicon,
-        signals: &mut Signals,
-        mut visit: impl FnMut(Event),
+    /// Shows `visit` what holds after each prefix, with whatever comes with that prefix.
+    pub fn observe<T>(
+        &mut self,
+        evidence: &Evidence,
+        prefixes: impl IntoIterator<Item = (Prefix, T)>,
+        mut visit: impl FnMut(Event, T),
     ) {
-        let mut contexts = Vec::new();
-        Context::of_photo(&self.evidence, |context| contexts.push(context));
-        let of_photo = contexts.len();
-        signals.set_photo(lexicon, &self.evidence);
-        for (prefix, target) in self.steps(lexicon) {
-            contexts.truncate(of_photo);
-            Context::of_prefix(lexicon, &self.evidence, &prefix, |context| contexts.push(context));
-            signals.set_prefix(lexicon, &self.evidence, &prefix);
-            let previous = prefix.words().last().copied().unwrap_or(lexicon.boundary());
-            visit(Event { previous, target, contexts: &contexts, signals });
+        let Self { lexicon, is_used, signals, contexts } = self;
+        signals.set_photo(lexicon, evidence);
+        for (prefix, extra) in prefixes {
+            contexts.clear();
+            Context::of_photo(evidence, |context| contexts.push(context));
+            Context::of_prefix(lexicon, evidence, &prefix, |context| contexts.push(context));
+            contexts.retain(|context| is_used(context.template));
+            signals.set_prefix(lexicon, evidence, &prefix);
+            let previous = prefix.history(lexicon)[2];
+            visit(Event { prefix: &prefix, previous, contexts, signals }, extra);
         }
+    }
+
+    /// Shows `visit` each token of a sentence, and what holds before it.
+    pub fn read(&mut self, sentence: &Sentence, visit: impl FnMut(Event, WordId)) {
+        let Sentence { words, evidence } = sentence;
+        self.observe(evidence, steps(self.lexicon, evidence, words), visit);
     }
 }
 
@@ -67,6 +91,13 @@ pub fn probabilities(logits: &[f32]) -> Vec<f32> {
     logits.iter().map(|logit| 1.0 / (1.0 + (-logit).exp())).collect()
 }
 
+/// What the language stages make of a photo's logits.
+pub fn observe(logits: &[f32], lexicon: &Lexicon, calibration: &Calibration) -> Arc<Evidence> {
+    let mut evidence = Evidence::default();
+    evidence.observe(&probabilities(logits), lexicon, calibration);
+    Arc::new(evidence)
+}
+
 /// Pairs the captions of `photos` with real evidence, and `text_only` with simulated evidence.
 pub fn build(
     lexicon: &Lexicon,
@@ -75,11 +106,7 @@ pub fn build(
     text_only: Vec<Vec<WordId>>,
     seed: u64,
 ) -> Vec<Sentence> {
-    let observe = |logits: &[f32]| {
-        let mut evidence = Evidence::default();
-        evidence.observe(&probabilities(logits), lexicon, calibration);
-        Arc::new(evidence)
-    };
+    let observe = |logits: &[f32]| observe(logits, lexicon, calibration);
     let real = photos.par_iter().flat_map_iter(|(logits, captions)| {
         let evidence = observe(logits);
         captions

@@ -1,35 +1,22 @@
 //! Sorting captions into those for training, those for validation, and those with no photo.
 
-use std::{
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::{path::Path, time::SystemTime};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use edgecap::Photo;
 use indicatif::ParallelProgressIterator;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{
-    Settings,
-    coco::{self, Caption},
-    work::WorkFolder,
+use super::{Settings, subset, work::WorkFolder};
+use crate::{
+    coco::{self, Caption, Example},
+    report::{escape_controls, progress},
 };
-use crate::report::{escape_controls, progress};
 
 /// Enough for every fold of the detector to have some, and to hold some out.
-const MIN_PHOTOS: usize = 20;
+pub const MIN_PHOTOS: usize = 20;
 const MAX_HELD_OUT: usize = 1000;
-
-/// A readable photo and its captions.
-#[derive(Hash)]
-pub struct Example {
-    pub path: PathBuf,
-    pub captions: Vec<Caption>,
-    /// The file's size and time, so that replacing it counts as a change of inputs.
-    pub version: Option<(u64, Option<SystemTime>)>,
-}
 
 #[derive(Default, Hash)]
 pub struct Dataset {
@@ -62,6 +49,9 @@ impl Dataset {
             let count = (dataset.training.len() / 10).min(MAX_HELD_OUT);
             dataset.validation = dataset.training.drain(..count).collect();
         }
+        if let Some(count) = settings.max_photos {
+            subset::keep_most_varied(&mut dataset, count);
+        }
         let count = dataset.training.len();
         ensure!(
             count >= MIN_PHOTOS,
@@ -78,27 +68,23 @@ impl Dataset {
     }
 }
 
+/// Each file's size and time, so that replacing it counts as a change of inputs.
+pub fn versions(examples: &[Example]) -> Vec<Option<(u64, Option<SystemTime>)>> {
+    let files = examples.iter().map(|example| example.path.metadata().ok());
+    files.map(|file| file.map(|file| (file.len(), file.modified().ok()))).collect()
+}
+
 /// The examples whose photos decode, and the others.
 fn load_set(
     captions: &Path,
     photos: &Path,
     work: &WorkFolder,
 ) -> Result<(Vec<Example>, Vec<Example>)> {
-    let listed = coco::read(captions).with_context(|| captions.display().to_string())?;
-    let folder = photos.read_dir().and_then(|_| photos.canonicalize());
-    let folder = folder.with_context(|| photos.display().to_string())?;
-    let examples: Vec<_> = listed
-        .into_iter()
-        .map(|(name, captions)| {
-            let path = folder.join(name);
-            let version = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
-            Example { path, captions, version }
-        })
-        .collect();
+    let examples = coco::read(captions, photos)?;
 
     // A change of permissions alters neither the size nor the time.
     let can_open: Vec<_> = examples.iter().map(|e| std::fs::File::open(&e.path).is_ok()).collect();
-    let faults = work.cached("faults", (&examples, can_open), || {
+    let faults = work.cached("faults", (&examples, versions(&examples), can_open), || {
         let fault = |example: &Example| Photo::open(&example.path).err().map(|e| e.to_string());
         let bar = progress("checking photos", examples.len());
         Ok(serde_json::to_vec(
@@ -115,7 +101,7 @@ fn load_set(
             continue;
         };
         // A photo that is there but broken is always worth a line. Absent ones can be thousands.
-        if example.version.is_some() || unusable.len() < MAX_NAMED {
+        if example.path.exists() || unusable.len() < MAX_NAMED {
             eprintln!("  {}", escape_controls(&format!("{}: {fault}", example.path.display())));
         }
         unusable.push(example);

@@ -2,37 +2,43 @@
 
 mod aliases;
 pub mod calibration;
-pub mod cider;
-pub mod coco;
 pub mod corpus;
 mod dataset;
+pub mod followers;
+mod gain;
+mod learner;
 pub mod mert;
 pub mod nce;
 mod networks;
 mod noise;
+pub mod risk;
 mod settings;
 mod simulation;
+mod subset;
 mod validation;
 pub mod vocabulary;
 mod work;
 
 use anyhow::{Context, Result, ensure};
-use edgecap::{Model, text::Lexicon};
-use edgecap_format::{Document, Language, Search};
+use edgecap::{generate::Template, text::Lexicon};
+use edgecap_format::{Document, FeatureRows, Language, Search};
 pub use settings::Settings;
 
 use self::{
     dataset::Dataset,
-    networks::{Networks, Python},
+    networks::{Python, Scores},
+    settings::Part,
     vocabulary::Encoder,
     work::WorkFolder,
 };
 use crate::{
+    coco,
     convert::{self, Checkpoint},
-    files::ensure_distinct,
+    files::{ensure_distinct, write_atomically},
+    metrics::words::read_parts_of_speech,
 };
 
-/// The search that new packs get. On COCO, a beam three times as wide scores no better.
+/// The paper's search, which keeps the sentences that use the most detections.
 pub const SEARCH: Search = Search {
     beam: 20,
     candidates: 60,
@@ -51,6 +57,8 @@ pub fn train(settings: &Settings) -> Result<()> {
     for captions in settings.captions.iter().chain(&settings.validation_captions) {
         ensure_distinct(captions, output)?;
     }
+    settings.input_size()?;
+    let tags = read_parts_of_speech(settings.parts_of_speech.as_deref())?;
     let work = WorkFolder::create(settings.work.clone().unwrap_or(output.with_extension("work")))?;
 
     eprintln!("[1/6] Reading the captions and checking the photos");
@@ -67,54 +75,78 @@ pub fn train(settings: &Settings) -> Result<()> {
     eprintln!("  {} words, {} for the detector", vocabulary.words.len(), vocabulary.detectable());
 
     eprintln!("[3/6] Training the detector and the DMSM");
-    let networks =
-        python.train(settings, &name.to_string_lossy(), &vocabulary, &dataset.training)?;
+    let networks = python.train(settings, &vocabulary, &dataset)?;
+    // Under torchrun every process comes this far, and the first does the rest alone.
+    if std::env::var_os("RANK").is_some_and(|rank| rank != "0") {
+        return Ok(());
+    }
+    let scores = networks.read_scores(&dataset, vocabulary.detectable())?;
 
     eprintln!("[4/6] Calibrating the detector and training the language model");
-    let inputs =
-        (&networks.checkpoint, &dataset, settings.max_features, settings.threshold.to_bits());
-    let language = work.cached("language", inputs, || {
-        Ok(fit_language(settings, &Lexicon::new(&vocabulary), &dataset, &networks)?.to_bytes()?)
+    let options = (settings.max_features, settings.threshold.to_bits(), &settings.without);
+    let language = work.cached("language", (&networks.checkpoint, &dataset, options), || {
+        Ok(fit_language(settings, &Lexicon::new(&vocabulary), &dataset, &scores).to_bytes()?)
     })?;
-    let language = Language::copy_from(&language)?;
+    let mut language = Language { search: settings.search(), ..Language::copy_from(&language)? };
 
     eprintln!("[5/6] Tuning the re-ranker on {} validation photos", dataset.validation.len());
-    let untuned = convert::with_language(&Checkpoint::open(&networks.checkpoint)?, language)?;
-    let model = Model::from_pack(untuned)?;
-    let weights = validation::tune_reranker(&model, &dataset.validation, settings.seed.into())?;
-    let language = Language { reranker: weights.to_named(), ..model.pack().language.clone() };
+    let text_tower = convert::text_tower(&Checkpoint::open(&networks.checkpoint)?)?;
+    let captions = validation::tune(
+        &mut language,
+        &text_tower,
+        &dataset.validation,
+        &scores,
+        &tags,
+        settings,
+    )?;
+    coco::write_results(&work.path().join("validation.json"), &dataset.validation, &captions)?;
 
     eprintln!("[6/6] Writing the checkpoint and the pack");
     let checkpoint = work.path().join("checkpoint.pt");
-    python.finish(&networks, &language, &checkpoint)?;
-    convert::write_pack(&convert::convert(&checkpoint)?, output)?;
+    python.finish(&networks, name.as_ref(), &language, &checkpoint)?;
+    write_atomically(&work.path().join("scores.pt"), &std::fs::read(&networks.scores)?)?;
+    convert::write_pack(&convert::convert(&Checkpoint::open(&checkpoint)?)?, output)?;
     eprintln!("Wrote {} and {}", checkpoint.display(), output.display());
     Ok(())
 }
 
-/// The language stages, but for the re-ranker's weights.
+/// The language stages, but for the search's settings and the re-ranker's weights.
 fn fit_language(
     settings: &Settings,
     lexicon: &Lexicon,
     dataset: &Dataset,
-    networks: &Networks,
-) -> Result<Language> {
+    scores: &Scores,
+) -> Language {
     // The final detector is too sure of its training photos. A language model that learnt from its
     // scores would trust it too much on new ones.
-    let logits = networks.held_out_logits(dataset.training.len(), lexicon.detectable())?;
     let encoder = Encoder::new(lexicon);
-    let captions = dataset.training.iter().map(|example| encoder.encode_all(&example.captions));
-    let photos: Vec<_> = logits.chunks(lexicon.detectable()).zip(captions).collect();
-    let calibration = calibration::fit(&photos, settings.threshold);
+    let mut captions: Vec<_> = dataset.caption_sets().map(|set| encoder.encode_all(set)).collect();
+    let scored = scores.photos.iter().map(|&photo| std::mem::take(&mut captions[photo]));
+    let photos: Vec<_> = scores.logits.chunks(lexicon.detectable()).zip(scored).collect();
+    let mut calibration = calibration::fit(&photos, settings.threshold);
+    if !settings.has(Part::Detections) {
+        (calibration.min_detections, calibration.max_detections) = (0, 0);
+    }
 
-    let text_only = dataset.text_only.iter().flat_map(|captions| encoder.encode_all(captions));
-    let seed = settings.seed.into();
-    let sentences = corpus::build(lexicon, &calibration, &photos, text_only.collect(), seed);
-    Ok(Language {
+    let (seed, is_extended) = (settings.seed.into(), settings.has(Part::Extensions));
+    let is_used = |template| match template {
+        Template::NgramMinus | Template::NgramPlus | Template::End => true,
+        Template::Score => settings.has(Part::Score),
+        _ => is_extended,
+    };
+    let sentences = corpus::build(lexicon, &calibration, &photos, captions.concat(), seed);
+    let mut learner = nce::train(lexicon, &sentences, &is_used, settings.max_features, seed);
+    let mut followers = FeatureRows::default();
+    if is_extended {
+        followers =
+            followers::find(lexicon, dataset.caption_sets().flatten().map(|c| encoder.encode(c)));
+        risk::minimise(&mut learner, &followers, lexicon, &calibration, &photos, seed);
+    }
+    Language {
         vocabulary: (**lexicon).clone(),
         calibration,
-        model: nce::train(lexicon, &sentences, settings.max_features, seed),
+        model: learner.to_model(&followers),
         search: SEARCH,
         reranker: Default::default(),
-    })
+    }
 }

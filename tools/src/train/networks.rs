@@ -10,9 +10,16 @@ use anyhow::{Context, Result, ensure};
 use edgecap::text::letter_trigrams;
 use edgecap_format::{Document, Language, Vocabulary};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
-use super::{Settings, dataset::Example, vocabulary::Encoder, work::WorkFolder};
-use crate::{convert::Checkpoint, files::write_atomically};
+use super::{
+    Settings,
+    dataset::{Dataset, versions},
+    settings::Part,
+    vocabulary::Encoder,
+    work::WorkFolder,
+};
+use crate::{coco::Example, convert::Checkpoint, files::write_atomically};
 
 macro_rules! sources {
     ($($name:literal),+) => {
@@ -21,16 +28,28 @@ macro_rules! sources {
 }
 
 /// Built in, so that an installed trainer needs no checkout.
-const SOURCES: [(&str, &str); 9] = sources!(
+const SOURCES: &[(&str, &str)] = &sources!(
     "__init__.py",
     "__main__.py",
-    "backbone.py",
+    "backbones/__init__.py",
+    "backbones/integers.py",
+    "backbones/interface.py",
+    "backbones/mobilenet.py",
+    "backbones/siglip.py",
+    "backbones/siglip_tower.py",
+    "backbones/vgg.py",
     "checkpoint.py",
     "descent.py",
     "detector.py",
     "dmsm.py",
+    "features.py",
     "files.py",
-    "job.py"
+    "fine_tuning.py",
+    "job.py",
+    "labels.py",
+    "photos.py",
+    "training.py",
+    "workers.py"
 );
 
 /// The Python package, unpacked in the work folder.
@@ -44,13 +63,33 @@ pub struct Python<'a> {
 pub struct Networks {
     /// A checkpoint with no language stages yet.
     pub checkpoint: PathBuf,
-    held_out: PathBuf,
+    /// What the networks made of the photos.
+    pub scores: PathBuf,
+}
+
+/// What the language stages learn from.
+pub struct Scores {
+    /// The training photos that were scored by a detector that never saw their captions.
+    pub photos: Vec<usize>,
+    /// `[one of those photos][detectable word]`
+    pub logits: Vec<f32>,
+    /// `[validation photo][detectable word]`, from the final detector.
+    pub validation_logits: Vec<f32>,
+    /// `[validation photo][channel]`: the DMSM's vectors.
+    pub validation_embeddings: Vec<f32>,
 }
 
 impl Networks {
-    /// `[photo][detectable word]`: each word's logit, from a detector that never saw the photo.
-    pub fn held_out_logits(&self, photos: usize, words: usize) -> Result<Vec<f32>> {
-        Checkpoint::open(&self.held_out)?.floats("logits", &[Some(photos), Some(words)])
+    pub fn read_scores(&self, dataset: &Dataset, words: usize) -> Result<Scores> {
+        let (file, validation) = (Checkpoint::open(&self.scores)?, Some(dataset.validation.len()));
+        let photos =
+            Vec::from_iter(file.floats("photos", &[None])?.into_iter().map(|n| n as usize));
+        Ok(Scores {
+            logits: file.floats("logits", &[Some(photos.len()), Some(words)])?,
+            validation_logits: file.floats("validation_logits", &[validation, Some(words)])?,
+            validation_embeddings: file.floats("validation_embeddings", &[validation, None])?,
+            photos,
+        })
     }
 }
 
@@ -59,7 +98,7 @@ impl<'a> Python<'a> {
     pub fn prepare(program: &'a Path, work: &'a WorkFolder) -> Result<Self> {
         let package_root = work.entry("python", SOURCES);
         let package = package_root.join("edgecap_train");
-        std::fs::create_dir_all(&package)?;
+        std::fs::create_dir_all(package.join("backbones"))?;
         for (name, source) in SOURCES {
             write_atomically(&package.join(name), source.as_bytes())?;
         }
@@ -72,18 +111,20 @@ impl<'a> Python<'a> {
     pub fn train(
         &self,
         settings: &Settings,
-        name: &str,
         vocabulary: &Vocabulary,
-        examples: &[Example],
+        dataset: &Dataset,
     ) -> Result<Networks> {
-        let job = job(settings, name, vocabulary, examples)?;
-        let versions: Vec<_> = examples.iter().map(|example| example.version).collect();
-        let folder = self.work.entry("networks", (SOURCES, &job, versions));
-        let networks = Networks {
-            checkpoint: folder.join("networks.pt"),
-            held_out: folder.join("held-out.pt"),
-        };
-        if !(networks.checkpoint.exists() && networks.held_out.exists()) {
+        let job = job(settings, vocabulary, dataset)?;
+        let teacher = settings.teacher.as_ref().map(|path| {
+            let digest = std::fs::read(path).map(Sha256::digest);
+            digest.with_context(|| path.display().to_string())
+        });
+        let photos = [&dataset.training, &dataset.validation].map(|examples| versions(examples));
+        let folder = self.work.entry("networks", (&job, photos, teacher.transpose()?));
+        let networks =
+            Networks { checkpoint: folder.join("networks.pt"), scores: folder.join("scores.pt") };
+        // The checkpoint is written last.
+        if !networks.checkpoint.exists() {
             std::fs::create_dir_all(&folder)?;
             write_atomically(&folder.join("job.json"), job.as_bytes())?;
             self.run("train", &[&folder, &self.work.path().join("features")])?;
@@ -95,22 +136,23 @@ impl<'a> Python<'a> {
     pub fn finish(
         &self,
         networks: &Networks,
+        name: &Path,
         language: &Language,
         checkpoint: &Path,
     ) -> Result<()> {
         let stages = networks.checkpoint.with_file_name("language");
         write_atomically(&stages, &language.to_bytes()?)?;
-        self.run("finish", &[&networks.checkpoint, &stages, checkpoint])
+        self.run("finish", &[&networks.checkpoint, name, &stages, checkpoint])
     }
 
-    fn run(&self, command: &str, paths: &[&Path]) -> Result<()> {
+    fn run(&self, command: &str, arguments: &[&Path]) -> Result<()> {
         let inherited = std::env::var_os("PYTHONPATH").filter(|path| !path.is_empty());
         let inherited = inherited.iter().flat_map(std::env::split_paths);
         let search_path =
             std::env::join_paths([self.package_root.clone()].into_iter().chain(inherited))?;
         let status = Command::new(self.program)
             .args(["-m", "edgecap_train", command])
-            .args(paths)
+            .args(arguments)
             .env("PYTHONPATH", search_path)
             // Or a script in the current folder could stand in for a package.
             .env("PYTHONSAFEPATH", "1")
@@ -124,29 +166,32 @@ impl<'a> Python<'a> {
 }
 
 /// The JSON that `job.py` reads.
-fn job(
-    settings: &Settings,
-    name: &str,
-    vocabulary: &Vocabulary,
-    examples: &[Example],
-) -> Result<String> {
+fn job(settings: &Settings, vocabulary: &Vocabulary, dataset: &Dataset) -> Result<String> {
     let by_word: Vec<_> = vocabulary.words.iter().map(|word| letter_trigrams(word)).collect();
     let trigrams = Vec::from_iter(by_word.iter().flatten().collect::<BTreeSet<_>>());
     let index = |trigram| trigrams.partition_point(|&other| other < trigram);
     let word_trigrams: Vec<Vec<_>> =
         by_word.iter().map(|word| word.iter().map(index).collect()).collect();
     let encoder = Encoder::new(vocabulary);
-    let paths: Vec<_> = examples.iter().map(|example| &example.path).collect();
+    let paths = |examples: &[Example]| {
+        let paths: Vec<_> = examples.iter().map(|example| &example.path).collect();
+        serde_json::to_value(paths).context("a photo's path is not UTF-8")
+    };
+    let captions = dataset.training.iter().map(|example| encoder.encode_all(&example.captions));
     let job = json!({
-        "name": name,
         "seed": settings.seed,
         "epochs": settings.epochs,
-        "input_size": settings.input_size,
+        "tuning_epochs": settings.fine_tune,
+        "backbone": settings.backbone,
+        "input_size": settings.input_size()?,
+        "teacher": serde_json::to_value(&settings.teacher).context("--teacher is not UTF-8")?,
+        "is_whole_image": !settings.has(Part::Regions),
         "words": vocabulary.words[..vocabulary.detectable()],
         "trigrams": trigrams,
         "word_trigrams": word_trigrams,
-        "photos": serde_json::to_value(paths).context("a photo's path is not UTF-8")?,
-        "captions": examples.iter().map(|e| encoder.encode_all(&e.captions)).collect::<Vec<_>>(),
+        "photos": paths(&dataset.training)?,
+        "captions": Vec::from_iter(captions),
+        "validation_photos": paths(&dataset.validation)?,
     });
     Ok(job.to_string())
 }

@@ -1,86 +1,92 @@
-//! Tuning the re-ranker on the validation photos, which the model sees just as it will at run time.
+//! Tuning the re-ranker on the validation photos, and scoring the finished model on them.
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use edgecap::{
-    Captioner, Model, Options, Photo,
-    detect::Evidence,
     generate::BeamSearch,
-    rerank::{Reranker, Weights},
+    rerank::{FEATURES, Features, PAPER_FEATURES, Reranker},
     text::Lexicon,
 };
-use edgecap_format::WordId;
+use edgecap_format::{Language, TextTower};
 use indicatif::ProgressIterator;
 
 use super::{
-    cider::Cider,
-    corpus::Sentence,
-    dataset::Example,
+    Settings, corpus,
+    gain::invented,
     mert::{self, List},
-    nce,
+    networks::Scores,
+    settings::Part,
     vocabulary::Encoder,
 };
-use crate::report::progress;
+use crate::{
+    coco::Example,
+    evaluate::Report,
+    metrics::{Cider, benchmark_tokens, tokenize_references, words::PartsOfSpeech},
+    report::progress,
+};
 
-/// The CIDEr that a sentence forfeits for a wholly [`invented`] word. CIDEr alone pays for a lucky
-/// guess and charges little for a wrong one, which is the opposite of what a listener needs.
-const INVENTION_PENALTY: f64 = 0.7;
+/// Sets the re-ranker's weights, and prints the model's scores. Returns the captions behind those,
+/// each chosen by weights that were not tuned on its photo.
+pub fn tune(
+    language: &mut Language,
+    text_tower: &TextTower,
+    examples: &[Example],
+    scores: &Scores,
+    parts_of_speech: &PartsOfSpeech,
+    settings: &Settings,
+) -> Result<Vec<String>> {
+    let lexicon = Lexicon::new(&language.vocabulary);
+    let encoder = Encoder::new(&lexicon);
+    let references = tokenize_references(examples.iter().map(|example| &example.texts[..]));
+    let cider = Cider::new(&references);
+    let mut search = BeamSearch::new(&language.model, &lexicon);
+    let mut reranker = Reranker::new(text_tower);
+    let logits = scores.validation_logits.chunks(lexicon.detectable());
+    let evidence: Vec<_> =
+        logits.map(|l| corpus::observe(l, &lexicon, &language.calibration)).collect();
+    let embeddings = scores.validation_embeddings.chunks(text_tower.projection_bias.len());
+    let caution = if settings.has(Part::Extensions) { settings.caution.into() } else { 0.0 };
 
-/// Returns the re-ranker's weights, and prints how well the model does with them.
-pub fn tune_reranker(model: &Model, examples: &[Example], seed: u64) -> Result<Weights> {
-    let (lexicon, language) = (model.lexicon(), &model.pack().language);
-    let encoder = Encoder::new(lexicon);
-    let cider = Cider::new(&examples.iter().map(|e| &e.captions[..]).collect::<Vec<_>>());
-    let mut captioner = Captioner::new(model, Options::default())?;
-    let mut search = BeamSearch::new(&language.model, lexicon);
-    let mut reranker = Reranker::new(&model.pack().text_tower);
-
-    let (mut lists, mut ciders, mut sentences) = (Vec::new(), Vec::new(), Vec::new());
-    let bar = progress("searching", examples.len());
-    for (index, Example { path, captions, .. }) in examples.iter().enumerate().progress_with(bar) {
-        let photo = Photo::open(path).with_context(|| path.display().to_string())?;
-        let results = captioner.run_network(&photo)?;
-        let mut evidence = Evidence::default();
-        evidence.observe(&results.words, lexicon, &language.calibration);
-        let candidates = search.run(lexicon, &evidence, &language.search);
-        let features = reranker.measure(lexicon, &evidence, &results.embedding, candidates);
-
-        let references = encoder.encode_all(captions);
-        let judge = |words: &[WordId]| {
-            let spelt: Vec<_> = words.iter().map(|&word| lexicon.spelling(word).into()).collect();
-            let score = cider.score(index, &spelt);
-            (score, score - INVENTION_PENALTY * invented(lexicon, words, &references))
+    let (mut lists, mut choices) = (Vec::new(), Vec::new());
+    for (photo, embedding) in
+        embeddings.enumerate().progress_with(progress("searching", examples.len()))
+    {
+        let candidates = search.run(&lexicon, &evidence[photo], &language.search);
+        let features = reranker.measure(&lexicon, &evidence[photo], embedding, candidates);
+        let known = encoder.encode_all(&examples[photo].captions);
+        let sentences = candidates.iter().map(|candidate| candidate.sentence.words());
+        let gain = |words| {
+            let score = cider.score(photo, &benchmark_tokens(&lexicon.spell(words)));
+            score - caution * invented(&lexicon, words, &known)
         };
         if !candidates.is_empty() {
-            let (scores, gains): (Vec<_>, _) =
-                candidates.iter().map(|c| judge(c.sentence.words())).unzip();
-            lists.push(List { features: features.to_vec(), gains });
-            ciders.push(scores);
+            let features: Vec<_> =
+                features.iter().map(|features| in_use(features, settings)).collect();
+            lists.push(List { features, gains: sentences.clone().map(gain).collect() });
+            choices.push((photo, Vec::from_iter(sentences.map(|words| lexicon.spell(words)))));
         }
-        let evidence = Arc::new(evidence);
-        sentences.extend(
-            references.into_iter().map(|words| Sentence { words, evidence: evidence.clone() }),
-        );
     }
     ensure!(!lists.is_empty(), "the language model ends no sentence: it needs more captions");
 
-    let tuned = mert::tune(&lists, seed);
-    let chosen = ciders.iter().zip(&tuned.held_out_choices).map(|(scores, &choice)| scores[choice]);
-    eprintln!(
-        "  perplexity {:.2}; CIDEr {:.3} for the likeliest sentence, {:.3} re-ranked",
-        nce::perplexity(&language.model, lexicon, &sentences),
-        ciders.iter().map(|scores| scores[0]).sum::<f64>() / examples.len() as f64,
-        chosen.sum::<f64>() / examples.len() as f64,
-    );
-    Ok(tuned.weights)
+    let tuned = mert::tune(&lists, settings.seed.into());
+    language.reranker = tuned.weights.to_named();
+    let mut captions = vec![String::new(); examples.len()];
+    for ((photo, mut sentences), choice) in choices.into_iter().zip(tuned.held_out_choices) {
+        captions[photo] = sentences.swap_remove(choice);
+    }
+    let report = Report::new(language, examples, &captions, &evidence, parts_of_speech);
+    report.to_string().lines().for_each(|line| eprintln!("  {line}"));
+    Ok(captions)
 }
 
-/// How many of a sentence's content words no reference backs, even by a synonym. Each counts by its
-/// agreement squared: that nobody said "large" means little, and that nobody said "giraffe" much.
-fn invented(lexicon: &Lexicon, words: &[WordId], references: &[Vec<WordId>]) -> f64 {
-    let is_backed =
-        |word| lexicon.used_up_by(word).any(|alias| references.iter().any(|r| r.contains(&alias)));
-    let unbacked = words.iter().filter(|&&word| lexicon.is_content(word) && !is_backed(word));
-    unbacked.map(|&word| f64::from(lexicon.agreement(word)).powi(2)).sum()
+/// Zeroes the features that are left out. MERT gives no weight to one that never varies.
+fn in_use(features: &Features, settings: &Settings) -> Features {
+    std::array::from_fn(|index| {
+        let is_used = match FEATURES[index] {
+            // Beside `omission`, these eleven only give MERT noise to fit.
+            name if name.starts_with("mentions") => !settings.has(Part::Extensions),
+            "dmsm" => settings.has(Part::Dmsm),
+            _ => index < PAPER_FEATURES || settings.has(Part::Extensions),
+        };
+        if is_used { features[index] } else { 0.0 }
+    })
 }

@@ -3,7 +3,8 @@
 use edgecap_format::{Vocabulary, WordId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{aliases, coco::Caption};
+use super::aliases;
+use crate::coco::Caption;
 
 /// The paper's fifteen closed-class words, and the others that captions commonly use.
 const FUNCTION_WORDS: &str = "a an the some this that these those each other another it its it's \

@@ -1,13 +1,15 @@
 //! The command line.
 
-use std::{
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, ValueEnum};
-use edgecap::{Device, Model, Options};
+use clap::{
+    Args, Parser, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use edgecap_tools::{
+    engine::Engine,
+    models::{CATALOGUE, Listing, find},
+};
 
 /// Turns a photo into a sentence, on this device.
 #[derive(Parser)]
@@ -17,6 +19,11 @@ pub enum Command {
     Describe(Describe),
     /// List the words that the detector finds in a photo
     Words(Words),
+    /// List, install and remove models
+    Models {
+        #[command(subcommand)]
+        action: Option<Models>,
+    },
     /// List the devices that --device can name
     Devices,
 }
@@ -56,43 +63,36 @@ pub struct Words {
     pub engine: Engine,
 }
 
-#[derive(Args)]
-pub struct Engine {
-    /// The built-in model, or an .ecap pack
-    #[arg(long, value_name = "tiny|FILE", default_value = "tiny")]
-    pub model: PathBuf,
-    /// auto, cpu, or one of vulkan, metal, dx12 and gl with an optional :INDEX
-    #[arg(long, default_value = "auto")]
-    device: Device,
-    /// Threads for the network on the CPU [default: one for each core, up to four]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
-    threads: Option<u16>,
-    /// The arithmetic that the network may use. Every device meets both in f32
-    #[arg(long, value_enum, default_value = "fast")]
-    precision: Precision,
-    /// Refuse a picture with more pixels than this
-    #[arg(long, value_name = "N", default_value_t = edgecap::DEFAULT_MAX_PIXELS)]
-    pub max_pixels: u64,
+#[derive(Subcommand)]
+pub enum Models {
+    /// Show each model, and whether it is installed. This is the default
+    List,
+    /// Install a model, with its backbone from huggingface.co, or from $HF_ENDPOINT
+    Get {
+        #[arg(value_parser = listing())]
+        name: &'static Listing,
+        /// Use this copy of the backbone's model.safetensors, and not the network
+        #[arg(long, value_name = "FILE|FOLDER")]
+        from: Option<PathBuf>,
+    },
+    /// Delete an installed model, or an unfinished download
+    Remove {
+        #[arg(value_parser = listing())]
+        name: &'static Listing,
+    },
+    /// Show what a model is made of
+    Info {
+        #[arg(value_name = "NAME|FILE")]
+        model: PathBuf,
+    },
+    /// Check every byte of a model
+    Verify {
+        #[arg(value_name = "NAME|FILE")]
+        model: PathBuf,
+    },
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Precision {
-    Fast,
-    Exact,
-}
-
-impl Engine {
-    pub fn model(&self) -> Result<Model> {
-        if self.model == Path::new("tiny") {
-            return Ok(Model::tiny()?);
-        }
-        let name = self.model.display();
-        ensure!(self.model.exists(), "the model {name} is not a file, and only tiny is built in");
-        Model::open(&self.model).with_context(|| format!("cannot open the model {name}"))
-    }
-
-    pub fn options(&self) -> Options {
-        let threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
-        Options { device: self.device, threads, ..Options::default() }
-    }
+fn listing() -> impl TypedValueParser<Value = &'static Listing> {
+    PossibleValuesParser::new(CATALOGUE.iter().map(|listing| listing.name))
+        .map(|name| find(name).expect("the name is from the catalogue"))
 }

@@ -5,6 +5,7 @@ mod describe;
 mod heatmap;
 mod inputs;
 mod json;
+mod models;
 mod words;
 
 use std::{
@@ -17,7 +18,7 @@ use clap::Parser;
 use edgecap::Device;
 use edgecap_tools::report;
 
-use self::arguments::Command;
+use self::arguments::{Command, Models};
 
 const PROGRAM: &str = "edgecap";
 
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Describe(arguments) => describe::run(arguments, &mut code),
         Command::Words(arguments) => words::run(&arguments),
+        Command::Models { action } => models::run(action.unwrap_or(Models::List)),
         Command::Devices => list_devices(),
     };
     match result {

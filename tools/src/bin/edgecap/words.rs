@@ -16,8 +16,9 @@ pub fn run(arguments: &Words) -> Result<()> {
     let words = captioner.words(&photo)?;
 
     if let Some(output) = &arguments.heatmap {
-        files::ensure_distinct(path, output)?;
-        files::ensure_distinct(&engine.model, output)?;
+        for input in [path].into_iter().chain(&engine.model) {
+            files::ensure_distinct(input, output)?;
+        }
         let detected: Vec<_> = words.iter().filter(|word| word.is_detected).collect();
         files::write_atomically(output, &heatmap::draw_png(&photo, &detected)?)?;
     }

@@ -1,0 +1,49 @@
+//! The options that choose a model and a device, for every command that runs one.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use edgecap::{Device, Model, Options};
+
+use crate::models::Store;
+
+/// What runs, and where.
+#[derive(Args)]
+pub struct Engine {
+    /// A model's name, or an .ecap pack [default: base once it is installed, and tiny until then]
+    #[arg(long, value_name = "tiny|base|paper|FILE")]
+    pub model: Option<PathBuf>,
+    /// auto, cpu, or one of vulkan, metal, dx12 and gl with an optional :INDEX
+    #[arg(long, default_value = "auto")]
+    device: Device,
+    /// Threads for the network on the CPU [default: one for each core, up to four]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    threads: Option<u16>,
+    /// The arithmetic that the network may use. Every device meets both in f32
+    #[arg(long, value_enum, default_value = "fast")]
+    precision: Precision,
+    /// Refuse a picture with more pixels than this
+    #[arg(long, value_name = "N", default_value_t = edgecap::DEFAULT_MAX_PIXELS)]
+    pub max_pixels: u64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Precision {
+    Fast,
+    Exact,
+}
+
+impl Engine {
+    /// Opens the model that was named, or the default one.
+    pub fn model(&self) -> Result<Model> {
+        let store = Store::of_user();
+        store.open(self.model.as_deref().unwrap_or(store.default_model().name.as_ref()))
+    }
+
+    /// The device and the threads, with all else at its default.
+    pub fn options(&self) -> Options {
+        let threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
+        Options { device: self.device, threads, ..Options::default() }
+    }
+}
