@@ -40,6 +40,7 @@ fn tokens_match_the_benchmarks() {
     let text = r#"A man's T-shirt, at 10:30; it doesn't fit -- "well"... The dogs' toys & a tv/dvd player."#;
     let expected = "a man 's t-shirt at 10:30 it does n't fit well the dogs toys & a tv/dvd player";
     assert_eq!(benchmark_tokens(text).join(" "), expected);
+    assert_eq!(benchmark_tokens(&text.replace(' ', "\u{a0}")), benchmark_tokens(text));
 }
 
 /// The oracle leaves each caption out in turn, and counts.

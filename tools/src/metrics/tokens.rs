@@ -14,7 +14,8 @@ pub fn benchmark_tokens(caption: &str) -> Vec<String> {
             r"'(s|re|ve|ll|d|m)\b|\d+([.,:]\d+)+|[^[:punct:]\s]+([-/'.&][^[:punct:]\s]+)*|[&/#$%()]",
         )
     });
-    let text = caption.to_lowercase().replace('’', "'");
+    // The patterns know only ASCII's spaces.
+    let text = caption.to_lowercase().replace('’', "'").replace(char::is_whitespace, " ");
     TOKEN.find_iter(&CLITIC.replace_all(&text, " $0")).map(|token| token.as_str().into()).collect()
 }
 

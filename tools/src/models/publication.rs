@@ -21,7 +21,7 @@ pub struct Publication {
     pub prefixes: &'static [&'static str],
     /// Their total size.
     pub bytes: u64,
-    /// Their [`digest`](Self::digest).
+    /// Of their names, types, shapes and bytes.
     pub sha256: &'static str,
 }
 
