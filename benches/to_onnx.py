@@ -33,7 +33,7 @@ class Translator:
             values.append(self.operator(kind, fields, values))
         size = self.network["input"]
         shape = [1, 3, size["height"], size["width"]]
-        outputs = [values[value] for value in self.network["outputs"].values()]
+        outputs = [values[value] for value in self.network["outputs"].values() if value]
         graph = helper.make_graph(
             self.nodes,
             "detector",

@@ -8,12 +8,12 @@ use std::{
 use edgecap_format::{Shape, WordId};
 
 use crate::{
-    Device, Error, Heatmap, Model, Photo, Reason, Word, alt_text,
+    Device, Error, Heatmap, Model, Photo, Reason, Sentence, Word,
+    alt_text::{self, Verdict},
     backend::{self, Executor, Results},
     detect::{self, Evidence},
-    generate::BeamSearch,
     photo::Scaler,
-    rerank::Reranker,
+    writer::{Sight, Writer},
 };
 
 /// How a [`Captioner`] works. Set what you need, and take the rest from `..Options::default()`.
@@ -23,10 +23,12 @@ pub struct Options {
     pub device: Device,
     /// How many threads run it on the CPU. The default is one for each core, up to four.
     pub threads: Option<NonZeroUsize>,
-    /// Caption even a picture that would be declined.
+    /// Caption even a picture that would be declined. Such a caption is [`Status::Unsure`].
     pub always: bool,
     /// Allow words such as "man" and "woman", which are guesses.
     pub gendered: bool,
+    /// The most [`Description::alternatives`] to look for.
+    pub alternatives: usize,
 }
 
 /// Whether a picture got a caption.
@@ -35,6 +37,8 @@ pub struct Options {
 pub enum Status {
     /// It did.
     Described,
+    /// It did, but the caption may well name something absent, and the text says "Possibly".
+    Unsure,
     /// It did not, and [`Description::text`] says why.
     Declined(Reason),
 }
@@ -45,10 +49,15 @@ pub enum Status {
 pub struct Description {
     /// Whether there is a caption.
     pub status: Status,
-    /// What to show or speak, such as "A dog catching a frisbee."
+    /// What to show or speak, such as "A dog catching a frisbee." At most 125 characters.
     pub text: String,
-    /// The sentence in lowercase with no full stop, if one was made.
+    /// The sentence in lowercase with no hedge and no full stop, if one was made.
     pub caption: Option<String>,
+    /// The chance that the caption names nothing that is absent. `None` if there is no caption, or
+    /// if the pack has no model of its confidence.
+    pub confidence: Option<f32>,
+    /// Other sentences, best first. Each adds to the caption and to those before it.
+    pub alternatives: Vec<Sentence>,
     /// The detected words, likeliest first.
     pub words: Vec<Word>,
     /// Where the time went.
@@ -63,7 +72,7 @@ pub struct Timings {
     pub detect: Duration,
     /// The beam search.
     pub generate: Duration,
-    /// The text tower and the other sentence features.
+    /// The sentence features, the wording, and any alternatives.
     pub rerank: Duration,
 }
 
@@ -76,8 +85,7 @@ pub struct Captioner {
     region_shape: Shape,
     results: Results,
     evidence: Evidence,
-    search: BeamSearch,
-    reranker: Reranker,
+    writer: Writer,
 }
 
 impl Captioner {
@@ -104,8 +112,7 @@ impl Captioner {
             region_shape: pack.network.shapes()?[pack.network.outputs.regions],
             results: Results::default(),
             evidence: Evidence::default(),
-            search: BeamSearch::new(&pack.language.model, model.lexicon()),
-            reranker: Reranker::new(&pack.text_tower),
+            writer: Writer::new(model, options),
         })
     }
 
@@ -118,31 +125,31 @@ impl Captioner {
     pub fn describe(&mut self, photo: &Photo) -> Result<Description, Error> {
         let mut timings = Timings::default();
         let mut lap = stopwatch();
-        let emptiness = self.detect(photo)?;
+        let verdict = self.detect(photo)?;
         timings.detect = lap();
-        if let Some(reason) = emptiness.filter(|_| !self.options.always) {
+        if let Some(reason) = verdict.reason.filter(|_| !self.options.always) {
             return Ok(Description::declined(reason, Vec::new(), timings));
         }
 
-        let (lexicon, settings) = (self.model.lexicon(), &self.model.pack().language.search);
-        let candidates = self.search.run(lexicon, &self.evidence, settings);
+        self.writer.generate(&self.evidence);
         timings.generate = lap();
 
-        let embedding = &self.results.embedding;
-        let features = self.reranker.measure(lexicon, &self.evidence, embedding, candidates);
-        let best = self.model.reranker().best(features).map(|index| candidates[index].sentence);
+        let sight = Sight { evidence: &self.evidence, embedding: &self.results.embedding, verdict };
+        let Some(best) = self.writer.best(sight) else {
+            return Ok(Description::declined(Reason::NoSentence, self.detected_words(), timings));
+        };
+        let alternatives = self.writer.alternatives(sight, &best);
         timings.rerank = lap();
 
-        let words = self.detected_words();
-        let Some(best) = best else {
-            return Ok(Description::declined(Reason::NoSentence, words, timings));
-        };
-        let mut caption = lexicon.spell(best.words());
-        if !self.options.gendered {
-            caption = alt_text::neutral_caption(&caption);
-        }
-        let text = alt_text::sentence(&caption);
-        Ok(Description { status: Status::Described, text, caption: Some(caption), words, timings })
+        Ok(Description {
+            status: if best.is_sure { Status::Described } else { Status::Unsure },
+            text: best.text,
+            caption: Some(best.caption),
+            confidence: best.confidence,
+            alternatives,
+            words: self.detected_words(),
+            timings,
+        })
     }
 
     /// Scores every word that the detector knows, likeliest first. This is the detector's own view:
@@ -166,15 +173,15 @@ impl Captioner {
         Ok(&self.results)
     }
 
-    /// Fills in the results and the evidence, and says whether the picture is empty.
-    fn detect(&mut self, photo: &Photo) -> Result<Option<Reason>, Error> {
+    /// Fills in the results and the evidence, and says what kind of picture it is.
+    fn detect(&mut self, photo: &Photo) -> Result<Verdict, Error> {
         self.executor.run(self.scaler.scale(photo), &mut self.results)?;
-        let Results { words, embedding, .. } = &self.results;
-        if !words.iter().chain(embedding).all(|value| value.is_finite()) {
+        let Results { words, embedding, kinds, .. } = &self.results;
+        if !words.iter().chain(embedding).chain(kinds).all(|value| value.is_finite()) {
             return Err(Error::NotANumber);
         }
         self.evidence.observe(words, self.model.lexicon(), &self.model.pack().language.calibration);
-        Ok(alt_text::emptiness(self.scaler.photo()))
+        Ok(Verdict::new(self.scaler.photo(), kinds))
     }
 
     fn detected_words(&self) -> Vec<Word> {
@@ -213,7 +220,15 @@ impl Captioner {
 impl Description {
     fn declined(reason: Reason, words: Vec<Word>, timings: Timings) -> Self {
         let (status, text) = (Status::Declined(reason), reason.text().into());
-        Self { status, text, caption: None, words, timings }
+        Self {
+            status,
+            text,
+            caption: None,
+            confidence: None,
+            alternatives: Vec::new(),
+            words,
+            timings,
+        }
     }
 }
 

@@ -39,6 +39,7 @@ mod model;
 mod photo;
 pub mod rerank;
 pub mod text;
+mod writer;
 
 pub use alt_text::Reason;
 pub use backend::{Device, devices};
@@ -50,3 +51,4 @@ pub use edgecap_format as format;
 pub use error::Error;
 pub use model::Model;
 pub use photo::Photo;
+pub use writer::Sentence;

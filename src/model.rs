@@ -4,7 +4,11 @@ use std::{path::Path, sync::Arc};
 
 use edgecap_format::{Document, Pack};
 
-use crate::{Error, rerank::Weights, text::Lexicon};
+use crate::{
+    Error,
+    rerank::{Assessor, Weights},
+    text::Lexicon,
+};
 
 /// A whole captioner's weights. It is immutable, and its clones share them.
 #[derive(Clone)]
@@ -14,6 +18,7 @@ struct Parts {
     pack: Pack,
     lexicon: Lexicon,
     reranker: Weights,
+    assessor: Option<Assessor>,
 }
 
 impl Model {
@@ -43,7 +48,8 @@ impl Model {
     fn ready(pack: Pack) -> Result<Self, Error> {
         let lexicon = Lexicon::new(&pack.language.vocabulary);
         let reranker = Weights::from_named(&pack.language.reranker)?;
-        Ok(Self(Arc::new(Parts { pack, lexicon, reranker })))
+        let assessor = pack.language.confidence.as_ref().map(Assessor::new).transpose()?;
+        Ok(Self(Arc::new(Parts { pack, lexicon, reranker, assessor })))
     }
 
     /// The name that the pack gives itself.
@@ -63,6 +69,10 @@ impl Model {
 
     pub(crate) fn reranker(&self) -> &Weights {
         &self.0.reranker
+    }
+
+    pub(crate) fn assessor(&self) -> Option<&Assessor> {
+        self.0.assessor.as_ref()
     }
 }
 

@@ -1,6 +1,11 @@
 //! Words: how text is cut into them, and what the vocabulary says of each.
 
+use std::collections::BTreeSet;
+
 use edgecap_format::{Vocabulary, WordId};
+use rustc_hash::FxHashMap;
+
+use crate::alt_text::neutral_word;
 
 /// Cuts a caption into lowercase words. An apostrophe inside a word stays, as in "dog's".
 pub fn tokenize(caption: &str) -> Vec<String> {
@@ -20,6 +25,11 @@ pub fn letter_trigrams(word: &str) -> Vec<String> {
     letters.windows(3).map(String::from_iter).collect()
 }
 
+/// Whether a word is in a list of them with spaces between.
+pub fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
 /// A [`Vocabulary`], indexed for the look-ups of the search's inner loop. It derefs to it.
 #[derive(Clone)]
 pub struct Lexicon {
@@ -27,6 +37,8 @@ pub struct Lexicon {
     is_content: Vec<bool>,
     /// Where each token's pairs start in `vocabulary.aliases`.
     alias_starts: Vec<usize>,
+    /// By word.
+    synonyms: Vec<Vec<WordId>>,
 }
 
 impl Lexicon {
@@ -37,11 +49,21 @@ impl Lexicon {
         };
         let alias_start = |word| vocabulary.aliases.partition_point(|&(first, _)| first < word);
         let tokens = vocabulary.tokens() as WordId;
-        Self {
+        let mut lexicon = Self {
             vocabulary: vocabulary.clone(),
             is_content: (0..tokens).map(is_content).collect(),
             alias_starts: (0..=tokens).map(alias_start).collect(),
-        }
+            synonyms: Vec::new(),
+        };
+        let neutral = || (0..).zip(vocabulary.words.iter().map(|word| broadest(word)));
+        let mut twins = FxHashMap::<_, Vec<WordId>>::default();
+        neutral().for_each(|(word, form)| twins.entry(form).or_default().push(word));
+        let synonyms = |(word, form)| {
+            let all = lexicon.used_up_by(word).chain(twins[form].iter().copied());
+            Vec::from_iter(BTreeSet::from_iter(all))
+        };
+        lexicon.synonyms = neutral().map(synonyms).collect();
+        lexicon
     }
 
     /// The spelling of a word, which must not be the boundary or the unknown token.
@@ -65,6 +87,11 @@ impl Lexicon {
         std::iter::once(token).chain(self.aliases[start..end].iter().map(|&(_, alias)| alias))
     }
 
+    /// What a word uses up, and the words that differ from it only in whom they guess to be there.
+    pub fn synonyms(&self, word: WordId) -> &[WordId] {
+        &self.synonyms[usize::from(word)]
+    }
+
     /// How surely people use a token for a photo that calls for it. 0 if it is not detectable.
     pub fn agreement(&self, token: WordId) -> f32 {
         self.agreements.get(usize::from(token)).copied().unwrap_or(0.0)
@@ -74,6 +101,14 @@ impl Lexicon {
     /// as the last one that is not.
     pub fn rarity(&self, token: WordId) -> f32 {
         -self.log_priors[usize::from(token).min(self.detectable() - 1)]
+    }
+}
+
+/// A word with no gender, and with no age or number if it is for people.
+fn broadest(word: &str) -> &str {
+    match neutral_word(word) {
+        "people" | "child" | "children" => "person",
+        other => other,
     }
 }
 

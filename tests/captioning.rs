@@ -77,7 +77,7 @@ fn an_empty_frame_is_declined_unless_a_caption_is_demanded() {
         assert_eq!((declined.status, declined.caption), (Status::Declined(reason), None));
         let forced =
             captioner(Options { always: true, ..Options::default() }).describe(&photo).unwrap();
-        assert!(forced.status == Status::Described && forced.caption.is_some());
+        assert!(forced.status == Status::Unsure && forced.caption.is_some());
     }
 }
 
@@ -88,7 +88,7 @@ fn pictures_of_any_shape_are_answered() {
         let rgb: Vec<u8> = (0..width * height * 3).map(|i| (i * 37) as u8).collect();
         let description =
             captioner.describe(&Photo::from_rgb(width, height, &rgb[..]).unwrap()).unwrap();
-        assert_eq!(description.status, Status::Described);
+        assert!(description.caption.is_some());
     }
 }
 

@@ -45,7 +45,8 @@ impl Builder {
     fn push(&mut self, operator: Operator) -> ValueId {
         self.network.operators.push(operator);
         let value = self.network.operators.len();
-        self.network.outputs = Outputs { words: value, regions: value, embedding: value };
+        self.network.outputs =
+            Outputs { words: value, regions: value, embedding: value, kinds: None };
         value
     }
 
@@ -208,7 +209,7 @@ const CASES: [Case; 18] = [
             let squashed = b.push(Operator::Tanh { input: gated });
             value = b.conv(squashed, Window::POINT, b.shape(1).channels, Some(value));
         }
-        b.network.outputs.embedding = early;
+        b.network.outputs.kinds = Some(early);
         value
     }),
 ];
@@ -327,13 +328,14 @@ fn the_reference_follows_pytorchs_conventions() {
             Operator::Mean { input: 1 },
             Operator::NoisyOr { input: 2 },
         ],
-        outputs: Outputs { words: 3, regions: 1, embedding: 2 },
+        outputs: Outputs { words: 3, regions: 1, embedding: 2, kinds: Some(2) },
         region_size: [1.0; 2],
     };
     let rgb = [9, 9, 9, 9, 9, 1, 4, 9, 9, 9, 9, 9];
     let expected = Results {
         regions: vec![0.0, 0.5, 0.0, -1.5, 4.0, 0.5, 0.0, 0.5],
         embedding: vec![1.0, 0.0],
+        kinds: vec![1.0, 0.0],
         words: vec![0.731_058_6, 0.5],
     };
     assert_close(&run(&mut ReferenceExecutor::new(&network).unwrap(), &rgb), &expected, "by hand");

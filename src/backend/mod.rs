@@ -11,7 +11,7 @@ use std::num::NonZeroUsize;
 
 pub use cpu::CpuExecutor;
 pub use device::{Api, Device, DeviceInfo, DeviceKind, devices};
-use edgecap_format::{Network, Outputs};
+use edgecap_format::Network;
 #[cfg(feature = "gpu")]
 pub use gpu::GpuExecutor;
 pub use reference::ReferenceExecutor;
@@ -19,8 +19,28 @@ pub use reference::ReferenceExecutor;
 use crate::Error;
 pub use crate::kernels::InstructionSet;
 
-/// A network's results, each laid out as `[row][column][channel]`.
-pub type Results = Outputs<Vec<f32>>;
+/// The numbers of a network's [`Outputs`](edgecap_format::Outputs), each laid out as
+/// `[row][column][channel]`. One that the network lacks is empty.
+#[derive(Clone, Debug, Default)]
+#[expect(missing_docs, reason = "they are described there")]
+pub struct Results {
+    pub words: Vec<f32>,
+    pub regions: Vec<f32>,
+    pub embedding: Vec<f32>,
+    pub kinds: Vec<f32>,
+}
+
+impl Results {
+    /// In field order.
+    pub fn each(&self) -> [&Vec<f32>; 4] {
+        [&self.words, &self.regions, &self.embedding, &self.kinds]
+    }
+
+    /// In field order.
+    pub fn each_mut(&mut self) -> [&mut Vec<f32>; 4] {
+        [&mut self.words, &mut self.regions, &mut self.embedding, &mut self.kinds]
+    }
+}
 
 /// Runs one network, on buffers that it owns.
 pub trait Executor: Send {

@@ -18,12 +18,12 @@ pub struct BufferPlan {
 
 impl BufferPlan {
     /// Plans for values of these sizes. The `outputs` outlive the last step.
-    pub fn new(steps: &[Access], value_sizes: &[usize], outputs: &Outputs<ValueId>) -> Self {
+    pub fn new(steps: &[Access], value_sizes: &[usize], outputs: &Outputs) -> Self {
         let mut last_use = vec![0; value_sizes.len()];
         for (time, step) in steps.iter().enumerate() {
             step.inputs.iter().for_each(|&input| last_use[input] = time);
         }
-        outputs.each().into_iter().for_each(|&output| last_use[output] = usize::MAX);
+        outputs.each().for_each(|output| last_use[output] = usize::MAX);
 
         let mut plan = Self { buffers: vec![None; value_sizes.len()], sizes: Vec::new() };
         let mut busy_until = Vec::new();

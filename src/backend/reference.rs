@@ -31,7 +31,7 @@ impl Executor for ReferenceExecutor {
         for (operator, &shape) in self.network.operators.iter().zip(&self.shapes[1..]) {
             values.push(compute(operator, &values, shape));
         }
-        for (result, &value) in results.each_mut().into_iter().zip(self.network.outputs.each()) {
+        for (result, value) in results.each_mut().into_iter().zip(self.network.outputs.each()) {
             *result = values[value].elements.iter().map(|&element| element as f32).collect();
         }
         Ok(())

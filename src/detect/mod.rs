@@ -6,7 +6,7 @@
 mod calibration;
 mod regions;
 
-pub use calibration::{between_knots, precision};
+pub use calibration::{absence, between_knots, precision};
 use edgecap_format::{Calibration, WordId};
 pub use regions::{Heatmap, Rectangle};
 
@@ -40,6 +40,15 @@ pub struct Evidence {
 impl Evidence {
     /// Differences below this probability are noise, and their logarithms would swamp the rest.
     pub const MIN_PROBABILITY: f32 = 1e-5;
+
+    /// The probabilities of a word and its synonyms, added up.
+    pub fn by_any_name(&self, lexicon: &Lexicon, word: WordId) -> f32 {
+        let names = lexicon.synonyms(word).iter();
+        names
+            .filter_map(|&name| self.log_probabilities.get(usize::from(name)))
+            .map(|p| p.exp())
+            .sum()
+    }
 
     /// Replaces the evidence with that of another photo.
     pub fn observe(&mut self, probabilities: &[f32], lexicon: &Lexicon, calibration: &Calibration) {

@@ -66,6 +66,11 @@ impl BeamSearch {
             self.step(lexicon, evidence, width, search.min_end_probability.ln());
         }
         self.keep_best_covered(search);
+        self.list()
+    }
+
+    /// What the last [`run`](Self::run) gave.
+    pub fn list(&self) -> &[Candidate] {
         &self.finished
     }
 

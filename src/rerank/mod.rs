@@ -1,19 +1,21 @@
 //! Stage 3: choosing among the sentences, by a weighted sum of features that MERT tuned.
 
+mod confidence;
 mod consensus;
 mod dmsm;
 mod support;
 
 use std::collections::BTreeMap;
 
+pub use confidence::Assessor;
 pub use dmsm::TextEncoder;
-use edgecap_format::TextTower;
+use edgecap_format::{Calibration, TextTower};
 
 use self::consensus::Consensus;
 use crate::{Error, detect::Evidence, generate::Candidate, text::Lexicon};
 
 /// The names of the sentence features, as packs store them. The paper's come first.
-pub const FEATURES: [&str; 24] = [
+pub const FEATURES: [&str; 26] = [
     "log_likelihood",
     "length",
     "log_likelihood_per_word",
@@ -36,6 +38,8 @@ pub const FEATURES: [&str; 24] = [
     "word_log_probability_min",
     "doubt",
     "absence",
+    "log_absence",
+    "anchor",
     "content_words",
     "omission",
 ];
@@ -75,10 +79,19 @@ impl Weights {
         let scores = sentences.iter().map(|features| self.score(features)).enumerate();
         scores.min_by(|(_, a), (_, b)| b.total_cmp(a)).map(|(index, _)| index)
     }
+
+    /// The indices of all the sentences, from the [`best`](Self::best) down.
+    pub fn ranking(&self, sentences: &[Features]) -> Vec<usize> {
+        let scores = Vec::from_iter(sentences.iter().map(|features| self.score(features)));
+        let mut order = Vec::from_iter(0..scores.len());
+        order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+        order
+    }
 }
 
 /// Measures candidates, with buffers that are kept from photo to photo.
 pub struct Reranker {
+    calibration: Calibration,
     encoder: TextEncoder,
     consensus: Consensus,
     features: Vec<Features>,
@@ -86,8 +99,9 @@ pub struct Reranker {
 
 impl Reranker {
     /// Makes the buffers.
-    pub fn new(tower: &TextTower) -> Self {
+    pub fn new(tower: &TextTower, calibration: &Calibration) -> Self {
         Self {
+            calibration: calibration.clone(),
             encoder: TextEncoder::new(tower),
             consensus: Consensus::default(),
             features: Vec::new(),
@@ -114,7 +128,7 @@ impl Reranker {
             let mut mentions = [0.0; MAX_MENTIONS + 1];
             mentions[sentence.coverage().min(MAX_MENTIONS)] = 1.0;
             let similarities = [cosine(embedding, self.encoder.encode(lexicon, words)), agreement];
-            let support = support::measure(lexicon, evidence, sentence);
+            let support = support::measure(lexicon, &self.calibration, evidence, sentence);
 
             let mut values =
                 [&likelihood[..], &mentions, &similarities, &support].into_iter().flatten();

@@ -1,11 +1,23 @@
 //! How well the detector backs a sentence.
 
-use edgecap_format::WordId;
+use edgecap_format::{Calibration, WordId};
 
-use crate::{detect::Evidence, generate::Prefix, text::Lexicon};
+use crate::{
+    detect::{self, Evidence},
+    generate::Prefix,
+    text::Lexicon,
+};
+
+/// No sentence is quite safe or quite hopeless, so no logarithm need run off to infinity.
+const FLOOR: f32 = 0.01;
 
 /// The [`FEATURES`](super::FEATURES) from `detector_overlap` on.
-pub fn measure(lexicon: &Lexicon, evidence: &Evidence, sentence: &Prefix) -> [f32; 7] {
+pub fn measure(
+    lexicon: &Lexicon,
+    calibration: &Calibration,
+    evidence: &Evidence,
+    sentence: &Prefix,
+) -> [f32; 9] {
     let log_probability = |word: WordId| {
         let scored = evidence.log_probabilities.get(usize::from(word)).copied();
         scored.unwrap_or(-lexicon.rarity(word))
@@ -21,13 +33,25 @@ pub fn measure(lexicon: &Lexicon, evidence: &Evidence, sentence: &Prefix) -> [f3
     let doubt = sum(&|word| {
         lexicon.agreement(word) * (lexicon.agreement(word) - probability(word)).max(0.0)
     });
-    // The cube is about the chance that a few people would all leave it out, by any of its names.
-    let absence = sum(&|word| {
-        let by_any_name: f32 = lexicon.used_up_by(word).map(probability).sum();
-        lexicon.agreement(word).powi(2) * (1.0 - by_any_name).max(0.0).powi(3)
-    });
+    let absence =
+        sum(&|word| detect::absence(calibration, word, evidence.by_any_name(lexicon, word)));
     let omission = sentence.remaining(evidence).map(|w| probability(w) * lexicon.rarity(w)).sum();
-    [overlap, sum(&log_probability), weakest, doubt, absence, sum(&|_| 1.0), omission]
+    // Of a subject that it does not know, the model says something safe but idle: "a white wall".
+    let is_thing = |&word: &WordId| detect::absence(calibration, word, 0.0) > 0.0;
+    let things = content.clone().filter(is_thing).map(|word| evidence.by_any_name(lexicon, word));
+    let anchor = things.fold(FLOOR, f32::max).min(1.0).ln();
+    let log_absence = (absence + FLOOR).ln();
+    [
+        overlap,
+        sum(&log_probability),
+        weakest,
+        doubt,
+        absence,
+        log_absence,
+        anchor,
+        sum(&|_| 1.0),
+        omission,
+    ]
 }
 
 #[cfg(test)]
@@ -48,8 +72,21 @@ mod tests {
         let log_probabilities = [0.9, 0.4, 0.1, 0.3].map(f32::ln).into();
         let evidence = Evidence { log_probabilities, detections: vec![1, 3] };
         let say = |prefix: Prefix, word| prefix.followed_by(word, &lexicon, &evidence);
-        let found = measure(&lexicon, &evidence, &[0, 1].into_iter().fold(Prefix::default(), say));
-        let expected = [0.8, -0.916, -0.916, 0.32, 0.08, 1.0, 1.2];
+        let calibration = Calibration {
+            knots: vec![0.0, 1.0],
+            precisions: Vec::new().into(),
+            absences: Some([0.5, 0.0].repeat(4).into_iter().map(half::f16::from_f32).collect()),
+            threshold: 0.5,
+            min_detections: 0,
+            max_detections: 2,
+        };
+        let found = measure(
+            &lexicon,
+            &calibration,
+            &evidence,
+            &[0, 1].into_iter().fold(Prefix::default(), say),
+        );
+        let expected = [0.8, -0.916, -0.916, 0.32, 0.25, -1.347, -0.693, 1.0, 1.2];
         assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-3), "{found:?}");
     }
 }

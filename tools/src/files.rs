@@ -1,9 +1,13 @@
-//! Writing files so that an interruption leaves the old one or the new one, never a part.
+//! Finding photos, and writing files so that an interruption leaves the old one or the new one.
 
-use std::{io::Write, path::Path};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use same_file::Handle;
+use walkdir::{DirEntry, WalkDir};
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
@@ -37,4 +41,31 @@ pub fn ensure_distinct(input: &Path, output: &Path) -> Result<()> {
         ensure!(!is_same, "{} is the input: give another name for the output", output.display());
     }
     Ok(())
+}
+
+/// What counts as a photo inside a folder. It includes formats that cannot be decoded, so that such
+/// photos are reported and not passed over.
+const EXTENSIONS: [&str; 14] = [
+    "avif", "bmp", "gif", "heic", "heif", "ico", "jfif", "jpe", "jpeg", "jpg", "png", "tif",
+    "tiff", "webp",
+];
+
+/// The photos in a folder and its subfolders, in order of name.
+pub fn photos_under(folder: &Path) -> impl Iterator<Item = walkdir::Result<PathBuf>> + use<> {
+    let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
+    walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry))
+        .filter(|entry| entry.as_ref().map_or(true, is_photo))
+        .map(|entry| entry.map(DirEntry::into_path))
+}
+
+/// As are thumbnail caches, and the `._` files that macOS leaves beside photos.
+pub fn is_hidden(entry: &DirEntry) -> bool {
+    entry.file_name().as_encoded_bytes().starts_with(b".")
+}
+
+fn is_photo(entry: &DirEntry) -> bool {
+    let extension = entry.path().extension().unwrap_or_default();
+    // A broken link is worth reporting. A pipe would be waited on for ever.
+    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+        && (entry.path().is_file() || !entry.path().exists())
 }

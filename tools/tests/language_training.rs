@@ -1,15 +1,17 @@
 //! The trainer's Rust stages, each against brute force or a known truth. They need no Python.
 
 use edgecap::{
-    detect::{Evidence, precision},
+    detect::{Evidence, absence, precision},
     format::{FeatureRows, Search},
     generate::{BeamSearch, Context, Predictor, Prefix},
-    rerank::{FEATURES, Weights},
+    rerank::{Assessor, FEATURES, Weights},
     text::{Lexicon, tokenize},
 };
 use edgecap_tools::coco::{self, Caption};
 use edgecap_tools::train::{
-    SEARCH, calibration,
+    SEARCH,
+    audit::Auditor,
+    calibration, confidence,
     corpus::{self, HeldOut},
     followers,
     mert::{self, List},
@@ -51,7 +53,9 @@ fn the_language_stages_learn_a_made_up_world() {
     let logits: Vec<_> = (0..1200).map(|index| noisy_logits(&lexicon, index, &mut rng)).collect();
     let photos: Vec<HeldOut> =
         logits.iter().zip(&captions).map(|(l, c)| (&l[..], encoder.encode_all(c))).collect();
-    let calibration = calibration::fit(&photos, 0.5);
+    let calibration = calibration::fit(&lexicon, &Auditor::new(&lexicon, &photos), &photos, 0.5);
+    assert!(absence(&calibration, id("dog"), 0.02) > 0.95);
+    assert!(absence(&calibration, id("dog"), 1.0) < 0.01);
     // One of three captions says "puppy" with chance 1 - (3/4)³.
     assert!((precision(&calibration, id("puppy"), 0.7) - 0.578).abs() < 0.07);
     assert!(
@@ -105,7 +109,8 @@ fn minimising_risk_brings_the_sentence_that_most_people_agree_with_to_the_top() 
     let logits: Vec<_> = (0..2400).map(|index| noisy_logits(&lexicon, index, &mut rng)).collect();
     let photos: Vec<HeldOut> =
         logits.iter().zip(&captions).map(|(l, c)| (&l[..], encoder.encode_all(c))).collect();
-    let calibration = calibration::fit(&photos, 0.5);
+    let auditor = Auditor::new(&lexicon, &photos);
+    let calibration = calibration::fit(&lexicon, &auditor, &photos, 0.5);
     let sentences = corpus::build(&lexicon, &calibration, &photos, Vec::new(), 0);
     let likeliest = |model| {
         let (mut search, settings) =
@@ -116,13 +121,21 @@ fn minimising_risk_brings_the_sentence_that_most_people_agree_with_to_the_top() 
 
     let mut learner = nce::train(&lexicon, &sentences, &|_| true, 10_000, 0);
     assert_eq!(likeliest(learner.to_model(&FeatureRows::default())), "a nice day");
-    risk::minimise(&mut learner, &FeatureRows::default(), &lexicon, &calibration, &photos, 0);
+    risk::minimise(
+        &mut learner,
+        &FeatureRows::default(),
+        &lexicon,
+        &auditor,
+        &calibration,
+        &photos,
+        0,
+    );
     let after = likeliest(learner.to_model(&FeatureRows::default()));
     assert!(after.starts_with("a dog ") && after.ends_with(" the field"), "{after}");
 }
 
 #[test]
-fn followers_are_what_several_people_wrote_less_wrong_articles_and_dangling_words() {
+fn followers_are_what_several_people_wrote_less_their_slips_and_dangling_words() {
     let texts = [
         ("an owl", 20),
         ("a owl", 25),
@@ -135,12 +148,15 @@ fn followers_are_what_several_people_wrote_less_wrong_articles_and_dangling_word
         ("her dog", 20),
         ("by her", 4),
         ("by it", 6),
+        ("two cats", 20),
+        ("two cat", 3),
+        ("white cat", 30),
+        ("in white", 3),
     ];
     let captions: Vec<_> = texts.iter().flat_map(|&(text, n)| vec![tokenize(text); n]).collect();
     let lexicon = Lexicon::new(&vocabulary::build([&captions[..]].into_iter(), 100, 100));
     let encoder = Encoder::new(&lexicon);
-    let followers =
-        followers::find(&lexicon, captions.iter().map(|caption| encoder.encode(caption)));
+    let followers = followers::find(&lexicon, &encoder.encode_all(&captions));
     let after = |word: &str| {
         let prefix = Prefix::default().followed_by(
             encoder.encode(&[word.into()])[0],
@@ -152,12 +168,64 @@ fn followers_are_what_several_people_wrote_less_wrong_articles_and_dangling_word
             |&token| if token == lexicon.boundary() { "." } else { lexicon.spelling(token) };
         followers.words[row].iter().map(spell).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(["her", "it"].map(after), ["dog", "."]);
+    assert_eq!(["her", "it", "two", "white"].map(after), ["dog", ".", "cats", "cat"]);
     // "Eats" was seen too seldom to say what cannot follow it.
     assert_eq!(
         ["a", "an", "owl", "dog", "eats"].map(after),
         ["dog uniform", "owl hour", ".", "eats .", ""]
     );
+}
+
+#[test]
+fn a_word_counts_as_invented_only_if_people_would_have_said_it() {
+    let photo = |texts: [&str; 3]| Vec::from(texts.map(tokenize));
+    let captions = [
+        photo(["a large giraffe by a wall", "a large giraffe", "a large giraffe"]),
+        photo(["a man", "a woman", "a woman"]),
+    ];
+    let captions = Vec::from_iter(captions.iter().cycle().take(200));
+    let lexicon = Lexicon::new(&vocabulary::build(captions.iter().map(|c| &c[..]), 100, 100));
+    let encoder = Encoder::new(&lexicon);
+    let photos = |count| -> Vec<HeldOut> {
+        captions.iter().map(|c| (&[][..], encoder.encode_all(&c[..count]))).collect()
+    };
+    let invention = |auditor: &Auditor, text| {
+        auditor.invention(&encoder.encode(&tokenize(text)), &[encoder.encode(&tokenize("a woman"))])
+    };
+    let auditor = Auditor::new(&lexicon, &photos(3));
+    assert_eq!(["a giraffe", "a man"].map(|text| invention(&auditor, text)), [1.0, 0.0]);
+    assert!(invention(&auditor, "a large woman by a wall") < 0.01);
+    assert_eq!(invention(&auditor, "a wall"), 1.0);
+    // With one caption each, nothing shows that a wall is often left unsaid.
+    assert_eq!(invention(&Auditor::new(&lexicon, &photos(1)), "a woman by a wall"), 1.0);
+}
+
+#[test]
+fn confidence_recovers_the_chances_behind_the_outcomes() {
+    let mut rng = Rng::with_seed(6);
+    let at = |name| FEATURES.iter().position(|&feature| feature == name).unwrap();
+    let chance = |features: &[f32]| {
+        1.0 / (1.0 + (2.0 + 1.5 * features[at("log_absence")] - 3.0 * features[at("anchor")]).exp())
+    };
+    let mut sentences = Vec::from_iter((0..20_000).map(|_| {
+        let mut features = std::array::from_fn(|_| rng.f32());
+        features[at("log_absence")] *= -4.0;
+        (features, f32::from(rng.f32() < chance(&features)))
+    }));
+    let assessor = Assessor::new(&confidence::fit(&sentences, 0.8)).unwrap();
+    assert!(sentences.iter().all(|(f, _)| (assessor.confidence(f) - chance(f)).abs() < 0.06));
+
+    // Three sentences that were all true are no grounds for being sure.
+    sentences.retain(|&(_, truth)| truth == 1.0);
+    let lucky = Assessor::new(&confidence::fit(&sentences[..3], 0.8)).unwrap();
+    assert!((0.5..0.8).contains(&lucky.confidence(&sentences[0].0)));
+}
+
+#[test]
+fn insults_are_never_learnt() {
+    let captions = vec![tokenize("An ugly, fat man and a dog"); 10];
+    let vocabulary = vocabulary::build([&captions[..]].into_iter(), 100, 100);
+    assert_eq!(vocabulary.words, ["a", "an", "and", "dog", "man"]);
 }
 
 /// Small whole numbers make parallel lines and shared crossings, which are the hard cases.

@@ -24,8 +24,8 @@ def loaded(model, prefix="backbone."):
     return model.eval()
 
 
-def conv(name, x):
-    return F.conv2d(x, tensors[f"{name}.weight"], tensors[f"{name}.bias"])
+def conv(name, x, stride=1):
+    return F.conv2d(x, tensors[f"{name}.weight"], tensors[f"{name}.bias"], stride)
 
 
 def mobilenet():
@@ -62,6 +62,15 @@ def vgg16():
     return lambda x: model.pre_logits(model.features(x))
 
 
+def kinds_of(x, scene):
+    shares = F.hardsigmoid(conv("kind_head.tones", x, stride=4)).mean((2, 3), keepdim=True)
+    logits = sum(
+        conv(f"kind_head.{judge}.logits", conv(f"kind_head.{judge}.hidden", view).relu())
+        for judge, view in [("by_scene", scene), ("by_tones", shares)]
+    )
+    return logits.flatten().tolist()
+
+
 def see(path, fc7_of):
     photo, side = Image.open(path).convert("RGB"), config["input_size"]
     size = (side, side)
@@ -70,13 +79,19 @@ def see(path, fc7_of):
     pixels = np.tile(np.round(np.array(config["mean"]) * 255), (side, side, 1))
     pixels[: size[1], : size[0]] = photo.resize(size, Image.Resampling.BILINEAR)
     x = torch.tensor((pixels / 255 - config["mean"]) / config["deviation"]).float()
-    fc7 = fc7_of(x.permute(2, 0, 1)[None])
+    x = x.permute(2, 0, 1)[None]
+    fc7 = fc7_of(x)
     embedding = fc7.mean((2, 3), keepdim=True)
     logits = conv("detector.fc8", embedding if config["is_whole_image"] else fc7)
     words = 1 - (1 - logits.double().sigmoid()).flatten(2).prod(2)
+    kinds = kinds_of(x, embedding) if "kind_head.tones.weight" in tensors else []
     for layer in (0, 2, 4):
         embedding = conv(f"image_tower.{layer}", embedding).tanh()
-    return {"words": words.flatten().tolist(), "embedding": embedding.flatten().tolist()}
+    return {
+        "words": words.flatten().tolist(),
+        "embedding": embedding.flatten().tolist(),
+        "kinds": kinds,
+    }
 
 
 def read(sentence):

@@ -12,7 +12,7 @@ use std::{
 };
 
 use edgecap::{
-    Captioner, Model, Options, Photo,
+    Captioner, Model, Options, Photo, Reason, Status,
     format::{Operator, Pack},
     generate::Template,
     rerank::{FEATURES, PAPER_FEATURES, TextEncoder},
@@ -70,8 +70,18 @@ fn write_data_set(folder: &Path) {
                 .push(json!({"image_id": index, "caption": format!("A {colour} {shape}{ending}")}));
         }
     }
+    (0..30).for_each(|seed| draw_stripes(&folder.join(format!("kinds/chart/{seed}.png")), seed));
     let captions = json!({"images": images, "annotations": annotations});
     std::fs::write(folder.join("captions.json"), captions.to_string()).unwrap();
+}
+
+/// Stripes stand in for charts.
+fn draw_stripes(path: &Path, seed: u64) {
+    let mut rng = Rng::with_seed(seed);
+    let (period, ink) = (rng.u32(6..20), [rng.u8(..99), rng.u8(..99), rng.u8(..99)]);
+    let stripes = |x, _| Rgb(if x % period < period / 2 { ink } else { [250; 3] });
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    RgbImage::from_fn(SIDE, SIDE, stripes).save(path).unwrap();
 }
 
 fn trainer(folder: &Path, output: &str) -> Command {
@@ -91,7 +101,7 @@ fn trainer(folder: &Path, output: &str) -> Command {
 
 fn mobilenet_trainer(folder: &Path, output: &str) -> Command {
     let mut command = trainer(folder, output);
-    command.args(["--input-size", &SIDE.to_string(), "--epochs", "2"]);
+    command.args(["--input-size", &SIDE.to_string(), "--epochs", "2", "--kinds", "kinds"]);
     command
 }
 
@@ -130,6 +140,7 @@ fn the_trainer_learns_coloured_shapes() {
     let unseen = unseen_scenes(folder, 36);
     let model = Model::open(&pack).unwrap();
     captions_are_right(&model, &unseen);
+    unseen_stripes_are_declined(&model, folder);
     results_match_pytorch(&model, Command::new(&python), &checkpoint, &unseen);
     the_checkpoint_alone_gives_the_same_pack(&checkpoint, &pack, folder);
     broken_checkpoints_are_refused(&python, &checkpoint, &pack);
@@ -172,9 +183,11 @@ fn siglip_teaches_a_fine_tuned_mobilenet_on_one_process_or_two() {
 
     let options = "--input-size 128 --fine-tune 1 --teacher teacher.work/scores.pt";
     let (student, alone) = train_briefly(&python, folder, "alone", options, 1);
-    let (_, shared) = train_briefly(&python, folder, "shared", options, 2);
-    // The fine-tuning, three folds, the detector and the DMSM. Only dropout and crops differ.
-    assert_eq!((alone.len(), shared.len()), (6, 6));
+    let (_, shared) =
+        train_briefly(&python, folder, "shared", &format!("{options} --kinds kinds"), 2);
+    // The fine-tuning, three folds, the detector and the DMSM. Only dropout and crops differ. The
+    // first process then trains the kind head alone.
+    assert_eq!((alone.len(), shared.len()), (6, 6 + 8));
     assert!(
         alone.iter().zip(&shared).all(|(a, b)| (a - b).abs() < 0.05 * a),
         "{alone:?} {shared:?}"
@@ -204,7 +217,9 @@ fn vgg16_trains_with_only_the_papers_features() {
 fn captions_are_right(model: &Model, scenes: &[Scene]) {
     let mut captioner = Captioner::new(model, Options::default()).unwrap();
     for Scene { path, colour, shape } in scenes {
-        let text = captioner.describe(&Photo::open(path).unwrap()).unwrap().text;
+        let description = captioner.describe(&Photo::open(path).unwrap()).unwrap();
+        let text = description.text;
+        assert!(description.confidence.is_some_and(|chance| chance > 0.8), "{text}");
         let ending = text.strip_prefix(&format!("A {colour} {shape}"));
         let is_right = matches!(
             ending,
@@ -219,6 +234,19 @@ fn captions_are_right(model: &Model, scenes: &[Scene]) {
     }
 }
 
+fn unseen_stripes_are_declined(model: &Model, folder: &Path) {
+    let path = folder.join("kinds/stripes/0.png");
+    draw_stripes(&path, 900);
+    let mut captioner = Captioner::new(model, Options::default()).unwrap();
+    let status = captioner.describe(&Photo::open(&path).unwrap()).unwrap().status;
+    assert_eq!(status, Status::Declined(Reason::Chart));
+
+    let refusal = mobilenet_trainer(folder, "misnamed.ecap").output().unwrap();
+    let message = String::from_utf8_lossy(&refusal.stderr);
+    assert!(!refusal.status.success() && message.contains("none of the folders"), "{message}");
+    std::fs::remove_file(path).unwrap();
+}
+
 fn results_match_pytorch(model: &Model, mut python: Command, checkpoint: &Path, scenes: &[Scene]) {
     const SENTENCE: &str = "a red cross painted on a wall";
     python
@@ -228,11 +256,11 @@ fn results_match_pytorch(model: &Model, mut python: Command, checkpoint: &Path, 
         .args(scenes.iter().map(|s| &s.path));
     let oracle: Value =
         serde_json::from_slice(&python.stderr(Stdio::inherit()).output().unwrap().stdout).unwrap();
-    let assert_close = |found: &[f32], expected: &Value| {
+    let assert_within = |tolerance: f32, found: &[f32], expected: &Value| {
         let expected: Vec<f32> = serde_json::from_value(expected.clone()).unwrap();
         assert_eq!(found.len(), expected.len());
         assert!(
-            found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 0.01),
+            found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < tolerance),
             "{found:?}\n{expected:?}"
         );
     };
@@ -240,12 +268,14 @@ fn results_match_pytorch(model: &Model, mut python: Command, checkpoint: &Path, 
     let mut captioner = Captioner::new(model, Options::default()).unwrap();
     for (index, scene) in scenes.iter().enumerate() {
         let results = captioner.run_network(&Photo::open(&scene.path).unwrap()).unwrap();
-        assert_close(&results.words, &oracle["photos"][index]["words"]);
-        assert_close(&results.embedding, &oracle["photos"][index]["embedding"]);
+        assert_within(0.01, &results.words, &oracle["photos"][index]["words"]);
+        assert_within(0.01, &results.embedding, &oracle["photos"][index]["embedding"]);
+        // Logits reach a few tens, so fp16 weights move them more than they do the other results.
+        assert_within(0.1, &results.kinds, &oracle["photos"][index]["kinds"]);
     }
     let words = Encoder::new(model.lexicon()).encode(&tokenize(SENTENCE));
     let mut encoder = TextEncoder::new(&model.pack().text_tower);
-    assert_close(encoder.encode(model.lexicon(), &words), &oracle["sentence"]);
+    assert_within(0.01, encoder.encode(model.lexicon(), &words), &oracle["sentence"]);
 }
 
 fn converter() -> Command {

@@ -95,6 +95,9 @@ pub struct Calibration {
     pub knots: Vec<f32>,
     /// `[detectable word][knot]`
     pub precisions: Tensor<f16>,
+    /// `[word][knot]`: the chance that naming the word names something absent, given the summed
+    /// probability of it and its synonyms.
+    pub absences: Option<Tensor<f16>>,
     /// A word is detected when its precision reaches this.
     pub threshold: f32,
     /// The likeliest words make up this number when too few reach the threshold.
@@ -145,6 +148,17 @@ pub struct Search {
     pub min_end_probability: f32,
 }
 
+/// A logistic regression for the chance that a sentence names nothing that is absent.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confidence {
+    /// For each of the re-ranker's sentence features, by name. A missing one is zero.
+    pub weights: BTreeMap<String, f32>,
+    /// Added to their weighted sum.
+    pub bias: f32,
+    /// A sentence with less confidence than this is hedged.
+    pub sure: f32,
+}
+
 /// Everything that is fitted to captions and word probabilities, without gradients through pixels.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "the types describe the fields")]
@@ -155,12 +169,14 @@ pub struct Language {
     pub search: Search,
     /// The re-ranker's weight for each sentence feature, by name. A missing one is zero.
     pub reranker: BTreeMap<String, f32>,
+    pub confidence: Option<Confidence>,
 }
 
 impl Document for Language {
     fn visit_tensors(&mut self, visitor: &mut impl TensorVisitor) -> Result<(), Error> {
         self.vocabulary.visit_tensors(visitor)?;
         visitor.visit(&mut self.calibration.precisions)?;
+        self.calibration.absences.iter_mut().try_for_each(|absences| visitor.visit(absences))?;
         self.model.visit_tensors(visitor)
     }
 
@@ -170,12 +186,16 @@ impl Document for Language {
         self.model.rows.validate(self.vocabulary.tokens())?;
         self.model.followers.validate(self.vocabulary.tokens())?;
 
-        let Calibration { knots, precisions, min_detections, max_detections, .. } =
+        let Calibration { knots, precisions, absences, min_detections, max_detections, .. } =
             &self.calibration;
         require!(knots.len() >= 2 && knots.is_sorted_by(|a, b| a < b), "the knots must rise");
         require!(
             knots.len().checked_mul(self.vocabulary.detectable()) == Some(precisions.len()),
             "each detectable word needs a precision at each knot"
+        );
+        require!(
+            absences.iter().all(|all| all.len() == knots.len() * self.vocabulary.words.len()),
+            "each word needs an absence at each knot"
         );
         require!(
             min_detections <= max_detections && *max_detections <= MAX_DETECTIONS,
@@ -191,6 +211,12 @@ impl Document for Language {
             self.search
         );
         require!(self.reranker.values().all(|w| w.is_finite()), "a re-ranker weight is not finite");
+        if let Some(Confidence { weights, bias, sure }) = &self.confidence {
+            require!(
+                weights.values().chain([bias]).all(|w| w.is_finite()) && (0.0..=1.0).contains(sure),
+                "the confidence model is out of range"
+            );
+        }
         Ok(())
     }
 }

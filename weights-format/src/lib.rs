@@ -17,11 +17,12 @@ mod tensor;
 pub use container::{ALIGNMENT, Document, VERSION};
 pub use error::Error;
 pub use language::{
-    Calibration, Language, LanguageModel, MAX_DETECTIONS, MAX_SENTENCE_WORDS, MAX_VOCABULARY,
-    Search, Vocabulary, WordId,
+    Calibration, Confidence, Language, LanguageModel, MAX_DETECTIONS, MAX_SENTENCE_WORDS,
+    MAX_VOCABULARY, Search, Vocabulary, WordId,
 };
 pub use network::{
-    Activation, Filter, Fit, Input, LANES, Network, Norm, Operator, Outputs, Shape, ValueId, Window,
+    Activation, Filter, Fit, Input, KINDS, LANES, Network, Norm, Operator, Outputs, Shape, ValueId,
+    Window,
 };
 pub use pack::{Pack, TextTower};
 pub use rows::{ANY_WORD, FeatureRows};

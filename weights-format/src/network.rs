@@ -7,6 +7,8 @@ use crate::{Document, Error, Tensor, TensorVisitor, error::require};
 
 /// Weights are stored in blocks of this many output channels, which is how kernels read them.
 pub const LANES: usize = 16;
+/// How many kinds of picture a network may tell apart. The specification lists them.
+pub const KINDS: usize = 8;
 
 // Far above any real detector, and low enough that a pack cannot ask for absurd buffers.
 const MAX_SIDE: usize = 4096;
@@ -294,26 +296,23 @@ impl Operator {
     }
 }
 
-/// One thing for each result of a [`Network`]: its value, its shape, or its numbers.
+/// The values that are a [`Network`]'s results.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Outputs<T> {
+pub struct Outputs {
     /// Each detectable word's probability, in one pixel.
-    pub words: T,
+    pub words: ValueId,
     /// Each word's logit in each region.
-    pub regions: T,
+    pub regions: ValueId,
     /// The picture's DMSM vector, in one pixel.
-    pub embedding: T,
+    pub embedding: ValueId,
+    /// The logit of each of the [`KINDS`] of picture, in one pixel.
+    pub kinds: Option<ValueId>,
 }
 
-impl<T> Outputs<T> {
-    /// The three results, in field order.
-    pub fn each(&self) -> [&T; 3] {
-        [&self.words, &self.regions, &self.embedding]
-    }
-
-    /// The three results, in field order.
-    pub fn each_mut(&mut self) -> [&mut T; 3] {
-        [&mut self.words, &mut self.regions, &mut self.embedding]
+impl Outputs {
+    /// Those that there are, in field order.
+    pub fn each(&self) -> impl Iterator<Item = ValueId> + use<> {
+        [self.words, self.regions, self.embedding].into_iter().chain(self.kinds)
     }
 }
 
@@ -325,7 +324,7 @@ pub struct Network {
     /// Run in order.
     pub operators: Vec<Operator>,
     /// Which values are the results.
-    pub outputs: Outputs<ValueId>,
+    pub outputs: Outputs,
     /// A region's width and height as fractions of the input. Regions are spread evenly, from
     /// edge to edge.
     pub region_size: [f32; 2],
@@ -347,8 +346,8 @@ impl Network {
             require!(activations <= MAX_ACTIVATIONS, "operator {index}: the values are too large");
             shapes.push(shape);
         }
-        let exists = |value: &ValueId| (1..shapes.len()).contains(value);
-        require!(self.outputs.each().into_iter().all(exists), "an output names no operator");
+        let exists = |value| (1..shapes.len()).contains(&value);
+        require!(self.outputs.each().all(exists), "an output names no operator");
         Ok(shapes)
     }
 }

@@ -3,7 +3,10 @@
 use half::f16;
 use serde::{Deserialize, Serialize};
 
-use crate::{Document, Error, LANES, Language, Network, Tensor, TensorVisitor, error::require};
+use crate::{
+    Document, Error, KINDS, LANES, Language, Network, Outputs, Tensor, TensorVisitor,
+    error::require,
+};
 
 /// A whole captioner.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,7 +80,8 @@ impl Document for Pack {
         self.language.validate()?;
 
         let shapes = self.network.shapes()?;
-        let [words, regions, embedding] = self.network.outputs.each().map(|&value| shapes[value]);
+        let Outputs { words, regions, embedding, kinds } = self.network.outputs;
+        let [words, regions, embedding] = [words, regions, embedding].map(|value| shapes[value]);
         let detectable = self.language.vocabulary.detectable();
         require!(
             words.pixels() == 1 && words.channels == detectable && regions.channels == detectable,
@@ -87,6 +91,11 @@ impl Document for Pack {
         require!(
             embedding.pixels() == 1 && embedding.channels == self.text_tower.projection_bias.len(),
             "the DMSM's towers give vectors of different lengths"
+        );
+        require!(
+            kinds
+                .is_none_or(|kinds| shapes[kinds].pixels() == 1 && shapes[kinds].channels == KINDS),
+            "the network must score {KINDS} kinds of picture, or none"
         );
         Ok(())
     }

@@ -23,7 +23,7 @@ fn pack() -> Pack {
                 deviation: [0.25; 3],
             },
             operators: vec![conv(0, 3, 2), Operator::NoisyOr { input: 1 }, conv(2, 2, 16)],
-            outputs: Outputs { words: 2, regions: 1, embedding: 3 },
+            outputs: Outputs { words: 2, regions: 1, embedding: 3, kinds: None },
             region_size: [0.25, 0.5],
         },
         text_tower: TextTower {
@@ -44,6 +44,7 @@ fn pack() -> Pack {
             calibration: Calibration {
                 knots: vec![0.0, 1.0],
                 precisions: halves(4),
+                absences: Some(halves(6)),
                 threshold: 0.5,
                 min_detections: 1,
                 max_detections: 2,
@@ -62,6 +63,11 @@ fn pack() -> Pack {
                 min_end_probability: 0.0,
             },
             reranker: [("length".into(), 1.0)].into(),
+            confidence: Some(Confidence {
+                weights: [("doubt".into(), -1.0)].into(),
+                bias: 2.0,
+                sure: 0.8,
+            }),
         },
     }
 }
@@ -161,6 +167,10 @@ fn a_broken_rule_is_named() {
         ("/network/operators/2/conv/residual", json!(1), "the residual's shape"),
         ("/network/input/width", json!(1_000_000), "input size"),
         ("/network/outputs/words", json!(3), "the network scores 16 words"),
+        ("/network/outputs/kinds", json!(3), "8 kinds of picture"),
+        ("/network/outputs/kinds", json!(4), "names no operator"),
+        ("/language/calibration/absences/length", json!(4), "an absence at each knot"),
+        ("/language/confidence/sure", json!(1.5), "confidence model"),
         ("/text_tower/projection/offset", json!(2), "not aligned"),
         ("/text_tower/projection/length", json!(u64::MAX), "past the end"),
         ("/text_tower/projection/type", json!("f32"), "must hold f16"),

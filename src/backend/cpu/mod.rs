@@ -77,7 +77,7 @@ impl Executor for CpuExecutor {
             let read = |value| unsafe { values.read(value) };
             compute(*set, network, step, picture, read, &mut output, scratch);
         });
-        for (result, &value) in results.each_mut().into_iter().zip(network.outputs.each()) {
+        for (result, value) in results.each_mut().into_iter().zip(network.outputs.each()) {
             // SAFETY: the team has finished, so nothing writes.
             interleave(unsafe { values.read(value) }, result);
         }

@@ -30,9 +30,8 @@ impl Step {
 
 pub fn schedule(network: &Network, shapes: &[Shape], threads: usize) -> Vec<Step> {
     let mut readers = vec![0; shapes.len()];
-    let outputs = network.outputs.each().map(|&value| value);
     let inputs = network.operators.iter().flat_map(Operator::inputs);
-    inputs.chain(outputs).for_each(|value| readers[value] += 1);
+    inputs.chain(network.outputs.each()).for_each(|value| readers[value] += 1);
 
     let mut steps: Vec<Step> = Vec::new();
     for (index, operator) in network.operators.iter().enumerate() {

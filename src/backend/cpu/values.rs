@@ -20,7 +20,7 @@ pub struct Values {
 unsafe impl Sync for Values {}
 
 impl Values {
-    pub fn new(steps: &[Access], shapes: Vec<Shape>, outputs: &Outputs<ValueId>) -> Self {
+    pub fn new(steps: &[Access], shapes: Vec<Shape>, outputs: &Outputs) -> Self {
         let sizes: Vec<_> = shapes.iter().map(|shape| shape.blocks() * shape.pixels()).collect();
         let plan = BufferPlan::new(steps, &sizes, outputs);
         let zeros = |&size| (0..size).map(|_| UnsafeCell::new(Block::zeroed())).collect();

@@ -19,7 +19,7 @@ pub struct Program {
     pub upload: wgpu::Buffer,
     dispatches: Vec<Dispatch>,
     /// In the order of `Outputs::each`.
-    pub outputs: [(wgpu::Buffer, Layout); 3],
+    pub outputs: Vec<(wgpu::Buffer, Layout)>,
 }
 
 struct Dispatch {
@@ -56,7 +56,7 @@ impl Program {
             builder.add(operator, Parameters::new(layouts[input], layouts[*output]), &bound);
         }
         gpu.check()?;
-        let outputs = network.outputs.each().map(|&id| (value(id).clone(), layouts[id]));
+        let outputs = network.outputs.each().map(|id| (value(id).clone(), layouts[id])).collect();
         Ok(Self { upload, dispatches: builder.dispatches, outputs })
     }
 

@@ -21,6 +21,12 @@ def train(folder: Path, feature_cache: Path) -> None:
         training.train(folder, feature_cache)
 
 
+def train_kinds(networks: Path, folder: Path, feature_cache: Path) -> None:
+    from . import kinds
+
+    kinds.train(networks, folder, feature_cache)
+
+
 def finish(networks: Path, name: str, language: Path, output: Path) -> None:
     """Adds the language stages, so that the checkpoint alone makes a whole pack."""
     from . import checkpoint, files
@@ -35,6 +41,8 @@ def main() -> None:
                 check()
             case ["train", folder, feature_cache]:
                 train(Path(folder), Path(feature_cache))
+            case ["kinds", networks, folder, feature_cache]:
+                train_kinds(Path(networks), Path(folder), Path(feature_cache))
             case ["finish", networks, name, language, output]:
                 finish(Path(networks), name, Path(language), Path(output))
             case command:

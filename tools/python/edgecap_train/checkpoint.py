@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from .backbones import Backbone
+from .backbones import BY_NAME, Backbone
 from .detector import Detector
 from .job import Job
+from .workers import DEVICE
 
 
 def assemble(
@@ -26,6 +27,14 @@ def assemble(
         "trigrams": job.trigrams,
     }
     return {"config": config, "state_dict": networks.cpu().state_dict()}
+
+
+def restore(checkpoint: dict[str, Any], job: Job) -> tuple[Backbone, Detector]:
+    backbone = BY_NAME[job.backbone](job.input_size)
+    detector = backbone.new_detector(len(job.words))
+    networks = nn.ModuleDict({"backbone": backbone, "detector": detector})
+    networks.load_state_dict(checkpoint["state_dict"], strict=False)
+    return backbone, detector.to(DEVICE).eval()
 
 
 def finished(checkpoint: dict[str, Any], name: str, language: bytes) -> dict[str, Any]:

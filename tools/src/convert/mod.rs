@@ -3,6 +3,7 @@
 mod checkpoint;
 mod graph;
 mod heads;
+mod kinds;
 mod mobilenet;
 mod safetensors;
 mod siglip;
@@ -107,10 +108,11 @@ fn network(checkpoint: &Checkpoint, config: &Config) -> Result<Network> {
         let sum = graph.conv(embedding, &layer, None)?;
         embedding = graph.apply(sum, |input| Operator::Tanh { input });
     }
+    let kinds = kinds::head(&mut graph, scene)?.map(|logits| logits.id);
     Ok(Network {
         input: Input { width: input_size, height: input_size, fit, mean, deviation },
         operators: graph.operators,
-        outputs: Outputs { words: words.id, regions: regions.id, embedding: embedding.id },
+        outputs: Outputs { words: words.id, regions: regions.id, embedding: embedding.id, kinds },
         region_size: [region_cells as f32 / cells as f32; 2],
     })
 }

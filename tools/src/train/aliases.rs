@@ -24,7 +24,8 @@ pub fn find(vocabulary: &Vocabulary, photos: &[Vec<Vec<WordId>>]) -> Vec<(WordId
     pairs.flat_map(|(a, b)| [(a, b), (b, a)]).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn plurals(lexicon: &Lexicon) -> Vec<(WordId, WordId)> {
+/// Pairs of a singular and its plural.
+pub fn plurals(lexicon: &Lexicon) -> Vec<(WordId, WordId)> {
     let content = (0..lexicon.boundary()).filter(|&word| lexicon.is_content(word));
     let ids: FxHashMap<_, _> = content.map(|word| (lexicon.spelling(word), word)).collect();
     let mut pairs = Vec::new();

@@ -1,14 +1,17 @@
-//! Fitting each word's precision as a function of its probability.
+//! Fitting each word's precision, and its chance of being absent, as functions of its probability.
 //!
 //! Precision usually runs over all photos that score at least a given probability. For a word
 //! that is easy to detect, the sure hits then vouch for scores near zero, and skateboarders get
 //! "giraffe". So precision here is over the photos that score about that probability.
 
-use edgecap::detect::between_knots;
+use edgecap::{detect::between_knots, text::Lexicon};
 use edgecap_format::Calibration;
 use half::f16;
 
-use super::corpus::{HeldOut, probabilities};
+use super::{
+    audit::Auditor,
+    corpus::{HeldOut, probabilities},
+};
 
 /// A word's curve is pulled towards that of all words as hard as this many photos at each knot
 /// would pull it, so that a rare word is not judged on two lucky hits.
@@ -23,6 +26,8 @@ struct Tally {
     hits: f64,
 }
 
+type Tallies = [Tally; KNOTS.len()];
+
 impl Tally {
     fn add(&mut self, photos: f64, share_of_hits: f64) {
         self.photos += photos;
@@ -31,37 +36,62 @@ impl Tally {
 }
 
 /// Fits to photos that the detector did not train on. `threshold` is the precision of a detection.
-pub fn fit(photos: &[HeldOut], threshold: f32) -> Calibration {
-    let words = photos.first().map_or(0, |(logits, _)| logits.len());
-    let mut tallies = vec![[Tally::default(); KNOTS.len()]; words];
-    // Where no photo scores, the probability itself is the best guess.
-    let mut pooled = KNOTS.map(|knot| Tally { photos: 1.0, hits: knot.into() });
+pub fn fit(
+    lexicon: &Lexicon,
+    auditor: &Auditor,
+    photos: &[HeldOut],
+    threshold: f32,
+) -> Calibration {
+    let mut used = vec![Tallies::default(); lexicon.detectable()];
+    let mut backed = vec![Tallies::default(); lexicon.words.len()];
     let enough = usual_caption_count(photos);
     for (logits, captions) in photos.iter().filter(|(_, captions)| captions.len() >= enough) {
-        let mut is_used = vec![false; words];
-        for word in captions.iter().flatten().map(|&word| usize::from(word)).filter(|&w| w < words)
-        {
-            is_used[word] = true;
+        let mut is_used = vec![false; lexicon.tokens()];
+        captions.iter().flatten().for_each(|&word| is_used[usize::from(word)] = true);
+        let probabilities = probabilities(logits);
+        for (word, &probability) in probabilities.iter().enumerate() {
+            count(&mut used[word], probability, is_used[word]);
         }
-        for (word, probability) in probabilities(logits).into_iter().enumerate() {
-            let (left, along) = between_knots(&KNOTS, probability);
-            for (knot, share) in [(left, 1.0 - along), (left + 1, along)] {
-                tallies[word][knot].add(share.into(), is_used[word].into());
-                pooled[knot].add(share.into(), is_used[word].into());
-            }
+        for (word, tallies) in (0..).zip(&mut backed) {
+            let mut names = lexicon.synonyms(word).iter().map(|&name| usize::from(name));
+            let by_any_name = names.clone().filter_map(|name| probabilities.get(name)).sum();
+            count(tallies, by_any_name, names.any(|name| is_used[name]));
         }
     }
-    for (tally, pooled) in tallies.iter_mut().flat_map(|curve| curve.iter_mut().zip(&pooled)) {
-        tally.add(POOLED_PHOTOS, pooled.hits / pooled.photos);
-    }
+    // The power is above one, since the higher a word scores, the likelier it is that people
+    // only overlooked it.
+    let absences = (0..).zip(curves(backed)).flat_map(|(word, curve)| {
+        curve.map(|backed| f64::from(auditor.suspicion(word)) * (1.0 - backed).powf(1.5))
+    });
     Calibration {
         knots: KNOTS.into(),
-        precisions: tallies.iter().flat_map(|curve| rising(curve)).map(f16::from_f64).collect(),
+        precisions: curves(used).flatten().map(f16::from_f64).collect(),
+        absences: Some(absences.map(f16::from_f64).collect()),
         threshold,
         // Any more, and the coverage target would push words that are not there into a plain scene.
         min_detections: 1,
         max_detections: 12,
     }
+}
+
+fn count(tallies: &mut Tallies, probability: f32, is_hit: bool) {
+    let (left, along) = between_knots(&KNOTS, probability);
+    tallies[left].add((1.0 - along).into(), is_hit.into());
+    tallies[left + 1].add(along.into(), is_hit.into());
+}
+
+/// Each word's share of hits at each knot.
+fn curves(words: Vec<Tallies>) -> impl Iterator<Item = [f64; KNOTS.len()]> {
+    let pooled: [f64; KNOTS.len()] = std::array::from_fn(|knot| {
+        // Where no photo scores, the probability itself is the best guess.
+        let hits =
+            words.iter().map(|tallies| tallies[knot].hits).sum::<f64>() + f64::from(KNOTS[knot]);
+        hits / (words.iter().map(|tallies| tallies[knot].photos).sum::<f64>() + 1.0)
+    });
+    words.into_iter().map(move |mut tallies| {
+        tallies.iter_mut().zip(pooled).for_each(|(tally, share)| tally.add(POOLED_PHOTOS, share));
+        rising(&tallies)
+    })
 }
 
 /// The most captions, up to five, that a fifth of the photos have. The other photos would mislead:
@@ -72,12 +102,12 @@ pub(super) fn usual_caption_count(photos: &[HeldOut]) -> usize {
 }
 
 /// Isotonic regression, by its max-min formula.
-fn rising(tallies: &[Tally]) -> impl Iterator<Item = f64> {
+fn rising(tallies: &Tallies) -> [f64; KNOTS.len()] {
     let mean = |span: &[Tally]| {
         span.iter().map(|tally| tally.hits).sum::<f64>()
             / span.iter().map(|tally| tally.photos).sum::<f64>()
     };
-    (0..tallies.len()).map(move |knot| {
+    std::array::from_fn(|knot| {
         let lowest_from = |start| {
             (knot..tallies.len()).map(|end| mean(&tallies[start..=end])).fold(1.0, f64::min)
         };

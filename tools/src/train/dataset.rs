@@ -1,6 +1,6 @@
 //! Sorting captions into those for training, those for validation, and those with no photo.
 
-use std::{path::Path, time::SystemTime};
+use std::{hash::Hash, path::Path};
 
 use anyhow::{Result, ensure};
 use edgecap::Photo;
@@ -68,10 +68,13 @@ impl Dataset {
     }
 }
 
-/// Each file's size and time, so that replacing it counts as a change of inputs.
-pub fn versions(examples: &[Example]) -> Vec<Option<(u64, Option<SystemTime>)>> {
-    let files = examples.iter().map(|example| example.path.metadata().ok());
-    files.map(|file| file.map(|file| (file.len(), file.modified().ok()))).collect()
+/// A file's size and time, so that replacing it counts as a change of inputs.
+pub fn version(path: &Path) -> impl Hash + use<> {
+    path.metadata().ok().map(|file| (file.len(), file.modified().ok()))
+}
+
+pub fn versions(examples: &[Example]) -> impl Hash + use<> {
+    Vec::from_iter(examples.iter().map(|example| version(&example.path)))
 }
 
 /// The examples whose photos decode, and the others.

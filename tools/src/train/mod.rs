@@ -1,11 +1,14 @@
 //! From captioned photos to a pack, one step after another.
 
 mod aliases;
+mod articles;
+pub mod audit;
 pub mod calibration;
+pub mod confidence;
 pub mod corpus;
 mod dataset;
 pub mod followers;
-mod gain;
+mod kinds;
 mod learner;
 pub mod mert;
 pub mod nce;
@@ -15,21 +18,19 @@ pub mod risk;
 mod settings;
 mod simulation;
 mod subset;
+mod things;
 mod validation;
 pub mod vocabulary;
 mod work;
 
 use anyhow::{Context, Result, ensure};
 use edgecap::{generate::Template, text::Lexicon};
-use edgecap_format::{Document, FeatureRows, Language, Search};
+use edgecap_format::{Document, FeatureRows, Language, Search, WordId};
 pub use settings::Settings;
 
 use self::{
-    dataset::Dataset,
-    networks::{Python, Scores},
-    settings::Part,
-    vocabulary::Encoder,
-    work::WorkFolder,
+    audit::Auditor, corpus::HeldOut, dataset::Dataset, networks::Python, settings::Part,
+    vocabulary::Encoder, work::WorkFolder,
 };
 use crate::{
     coco,
@@ -62,6 +63,7 @@ pub fn train(settings: &Settings) -> Result<()> {
     let work = WorkFolder::create(settings.work.clone().unwrap_or(output.with_extension("work")))?;
 
     eprintln!("[1/6] Reading the captions and checking the photos");
+    let kinds = settings.kinds.as_deref().map(kinds::read).transpose()?;
     let dataset = Dataset::load(settings, &work)?;
     let python = Python::prepare(&settings.python, &work)?;
 
@@ -75,25 +77,35 @@ pub fn train(settings: &Settings) -> Result<()> {
     eprintln!("  {} words, {} for the detector", vocabulary.words.len(), vocabulary.detectable());
 
     eprintln!("[3/6] Training the detector and the DMSM");
-    let networks = python.train(settings, &vocabulary, &dataset)?;
+    let mut networks = python.train(settings, &vocabulary, &dataset)?;
     // Under torchrun every process comes this far, and the first does the rest alone.
     if std::env::var_os("RANK").is_some_and(|rank| rank != "0") {
         return Ok(());
     }
     let scores = networks.read_scores(&dataset, vocabulary.detectable())?;
+    if let Some(pictures) = &kinds {
+        python.add_kind_head(&mut networks, pictures)?;
+    }
 
     eprintln!("[4/6] Calibrating the detector and training the language model");
     let options = (settings.max_features, settings.threshold.to_bits(), &settings.without);
-    let language = work.cached("language", (&networks.checkpoint, &dataset, options), || {
-        Ok(fit_language(settings, &Lexicon::new(&vocabulary), &dataset, &scores).to_bytes()?)
+    let lexicon = Lexicon::new(&vocabulary);
+    let (photos, text_only) = scores.pair_with_captions(&lexicon, &dataset);
+    let auditor = Auditor::new(&lexicon, &photos);
+    let language = work.cached("language", (&networks.scores, &dataset, options), || {
+        Ok(fit_language(settings, &lexicon, &auditor, &dataset, &photos, text_only).to_bytes()?)
     })?;
     let mut language = Language { search: settings.search(), ..Language::copy_from(&language)? };
 
-    eprintln!("[5/6] Tuning the re-ranker on {} validation photos", dataset.validation.len());
+    eprintln!(
+        "[5/6] Tuning the re-ranker and the confidence on {} validation photos",
+        dataset.validation.len()
+    );
     let text_tower = convert::text_tower(&Checkpoint::open(&networks.checkpoint)?)?;
     let captions = validation::tune(
         &mut language,
         &text_tower,
+        &auditor,
         &dataset.validation,
         &scores,
         &tags,
@@ -110,20 +122,16 @@ pub fn train(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// The language stages, but for the search's settings and the re-ranker's weights.
+/// The language stages, but for what is tuned on the validation photos.
 fn fit_language(
     settings: &Settings,
     lexicon: &Lexicon,
+    auditor: &Auditor,
     dataset: &Dataset,
-    scores: &Scores,
+    photos: &[HeldOut],
+    text_only: Vec<Vec<WordId>>,
 ) -> Language {
-    // The final detector is too sure of its training photos. A language model that learnt from its
-    // scores would trust it too much on new ones.
-    let encoder = Encoder::new(lexicon);
-    let mut captions: Vec<_> = dataset.caption_sets().map(|set| encoder.encode_all(set)).collect();
-    let scored = scores.photos.iter().map(|&photo| std::mem::take(&mut captions[photo]));
-    let photos: Vec<_> = scores.logits.chunks(lexicon.detectable()).zip(scored).collect();
-    let mut calibration = calibration::fit(&photos, settings.threshold);
+    let mut calibration = calibration::fit(lexicon, auditor, photos, settings.threshold);
     if !settings.has(Part::Detections) {
         (calibration.min_detections, calibration.max_detections) = (0, 0);
     }
@@ -134,13 +142,14 @@ fn fit_language(
         Template::Score => settings.has(Part::Score),
         _ => is_extended,
     };
-    let sentences = corpus::build(lexicon, &calibration, &photos, captions.concat(), seed);
+    let sentences = corpus::build(lexicon, &calibration, photos, text_only, seed);
     let mut learner = nce::train(lexicon, &sentences, &is_used, settings.max_features, seed);
     let mut followers = FeatureRows::default();
     if is_extended {
-        followers =
-            followers::find(lexicon, dataset.caption_sets().flatten().map(|c| encoder.encode(c)));
-        risk::minimise(&mut learner, &followers, lexicon, &calibration, &photos, seed);
+        let encoder = Encoder::new(lexicon);
+        let captions = dataset.caption_sets().flatten().map(|caption| encoder.encode(caption));
+        followers = followers::find(lexicon, &Vec::from_iter(captions));
+        risk::minimise(&mut learner, &followers, lexicon, auditor, &calibration, photos, seed);
     }
     Language {
         vocabulary: (**lexicon).clone(),
@@ -148,5 +157,6 @@ fn fit_language(
         model: learner.to_model(&followers),
         search: SEARCH,
         reranker: Default::default(),
+        confidence: None,
     }
 }

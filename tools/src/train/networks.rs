@@ -8,13 +8,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use edgecap::text::letter_trigrams;
-use edgecap_format::{Document, Language, Vocabulary};
+use edgecap_format::{Document, KINDS, Language, Vocabulary, WordId};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{
     Settings,
-    dataset::{Dataset, versions},
+    corpus::HeldOut,
+    dataset::{Dataset, version, versions},
     settings::Part,
     vocabulary::Encoder,
     work::WorkFolder,
@@ -46,6 +47,7 @@ const SOURCES: &[(&str, &str)] = &sources!(
     "files.py",
     "fine_tuning.py",
     "job.py",
+    "kinds.py",
     "labels.py",
     "photos.py",
     "training.py",
@@ -77,6 +79,24 @@ pub struct Scores {
     pub validation_logits: Vec<f32>,
     /// `[validation photo][channel]`: the DMSM's vectors.
     pub validation_embeddings: Vec<f32>,
+}
+
+impl Scores {
+    /// The scored photos with their captions, and all the other captions.
+    ///
+    /// The final detector is too sure of its training photos. A language model that learnt from its
+    /// scores would trust it too much on new ones.
+    pub fn pair_with_captions(
+        &self,
+        vocabulary: &Vocabulary,
+        dataset: &Dataset,
+    ) -> (Vec<HeldOut<'_>>, Vec<Vec<WordId>>) {
+        let encoder = Encoder::new(vocabulary);
+        let mut captions =
+            Vec::from_iter(dataset.caption_sets().map(|set| encoder.encode_all(set)));
+        let scored = self.photos.iter().map(|&photo| std::mem::take(&mut captions[photo]));
+        (self.logits.chunks(vocabulary.detectable()).zip(scored).collect(), captions.concat())
+    }
 }
 
 impl Networks {
@@ -132,6 +152,26 @@ impl<'a> Python<'a> {
         Ok(networks)
     }
 
+    /// Trains the kind head, and moves `networks` on to the checkpoint that has it.
+    pub fn add_kind_head(
+        &self,
+        networks: &mut Networks,
+        pictures: &[(PathBuf, usize)],
+    ) -> Result<()> {
+        let listed = serde_json::to_value(pictures).context("a picture's path is not UTF-8")?;
+        let request = json!({"kinds": KINDS, "pictures": listed}).to_string();
+        let versions = Vec::from_iter(pictures.iter().map(|(path, _)| version(path)));
+        let trained = networks.checkpoint.with_file_name("");
+        let folder = self.work.entry("kinds", (&trained, &request, versions));
+        networks.checkpoint = folder.join("networks.pt");
+        if !networks.checkpoint.exists() {
+            std::fs::create_dir_all(&folder)?;
+            write_atomically(&folder.join("kinds.json"), request.as_bytes())?;
+            self.run("kinds", &[&trained, &folder, &self.work.path().join("features")])?;
+        }
+        Ok(())
+    }
+
     /// Writes the networks and the language stages as one checkpoint.
     pub fn finish(
         &self,
@@ -150,7 +190,12 @@ impl<'a> Python<'a> {
         let inherited = inherited.iter().flat_map(std::env::split_paths);
         let search_path =
             std::env::join_paths([self.package_root.clone()].into_iter().chain(inherited))?;
-        let status = Command::new(self.program)
+        let mut python = Command::new(self.program);
+        if command != "train" {
+            // Only that is shared between torchrun's processes.
+            python.env_remove("WORLD_SIZE");
+        }
+        let status = python
             .args(["-m", "edgecap_train", command])
             .args(arguments)
             .env("PYTHONPATH", search_path)

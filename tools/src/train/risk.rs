@@ -15,14 +15,16 @@ use rustc_hash::FxHashMap;
 
 use super::{
     SEARCH,
+    audit::Auditor,
     calibration::usual_caption_count,
     corpus::{self, HeldOut, Observer, steps},
-    gain::{CAUTION, invented},
     learner::{Learner, LineUp, Suspect},
 };
 use crate::{metrics::Cider, report::progress};
 
 const BATCH_PHOTOS: usize = 256;
+/// What naming something absent costs, in CIDEr.
+const CAUTION: f32 = 1.0;
 const LEARNING_RATE: f32 = 1.0;
 /// Nearly all of a list's probability is in its first few sentences.
 const SHORT_SEARCH: Search = Search { beam: 6, candidates: 16, coverage_target: 0, ..SEARCH };
@@ -34,6 +36,7 @@ pub fn minimise(
     learner: &mut Learner,
     followers: &FeatureRows,
     lexicon: &Lexicon,
+    auditor: &Auditor,
     calibration: &Calibration,
     photos: &[HeldOut],
     seed: u64,
@@ -49,8 +52,7 @@ pub fn minimise(
     fastrand::Rng::with_seed(seed).shuffle(&mut order);
     let lesson = |worker: &mut Worker, &photo: &usize| {
         worker.gradient(&corpus::observe(photos[photo].0, lexicon, calibration), |words| {
-            let charge = f64::from(CAUTION) * invented(lexicon, words, &references[photo]);
-            cider.score(photo, &ended(words)) - charge
+            cider.score(photo, &ended(words)) - auditor.charge(CAUTION, words, &references[photo])
         })
     };
     let batches = order.chunks(BATCH_PHOTOS);

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum, builder::RangedU64ValueParser};
 use edgecap_format::{MAX_VOCABULARY, Search};
 
-use super::{SEARCH, dataset::MIN_PHOTOS, gain::CAUTION};
+use super::{SEARCH, dataset::MIN_PHOTOS};
 use crate::convert::Backbone;
 
 /// Trains a captioner from COCO-format captions and their photos, and writes it as a pack.
@@ -30,6 +30,9 @@ pub struct Settings {
     /// Lines such as "dog, NN", to score the detector on them for each part of speech
     #[arg(long, value_name = "FILE")]
     pub parts_of_speech: Option<PathBuf>,
+    /// Pictures to learn to decline, in subfolders named after the reasons, such as blurred/
+    #[arg(long, value_name = "FOLDER")]
+    pub kinds: Option<PathBuf>,
     /// Train the networks on only this many photos, chosen to cover the most words
     #[arg(long, value_name = "N", value_parser = between(MIN_PHOTOS, usize::MAX))]
     pub max_photos: Option<usize>,
@@ -76,15 +79,18 @@ pub struct Settings {
     /// The precision at which a word counts as detected
     #[arg(long, value_name = "PRECISION", default_value_t = 0.5, value_parser = up_to(1.0))]
     pub threshold: f32,
-    /// The most features that the language model keeps. Each takes about eight bytes
+    /// The most features that the language model keeps. Each takes about nine bytes
     #[arg(long, value_name = "N", default_value_t = 250_000, value_parser = between(1000, 1 << 28))]
     pub max_features: usize,
     /// The width of the search. It lists three times as many sentences
     #[arg(long, value_name = "N", default_value_t = SEARCH.beam, value_parser = between(1, 1000))]
     beam: usize,
-    /// How much CIDEr the re-ranker gives up to avoid one wrong object
-    #[arg(long, value_name = "CIDER", default_value_t = CAUTION, value_parser = up_to(100.0))]
+    /// How much CIDEr the re-ranker gives up to avoid naming something absent
+    #[arg(long, value_name = "CIDER", default_value_t = 2.0, value_parser = up_to(100.0))]
     pub caution: f32,
+    /// The confidence below which a caption is hedged
+    #[arg(long, value_name = "CONFIDENCE", default_value_t = 0.8, value_parser = up_to(1.0))]
+    pub sure: f32,
 }
 
 /// A part of the method that can be left out.

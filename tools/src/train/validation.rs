@@ -1,4 +1,4 @@
-//! Tuning the re-ranker on the validation photos, and scoring the finished model on them.
+//! Tuning the re-ranker and the confidence on the validation photos, and scoring the result.
 
 use anyhow::{Result, ensure};
 use edgecap::{
@@ -10,8 +10,9 @@ use edgecap_format::{Language, TextTower};
 use indicatif::ProgressIterator;
 
 use super::{
-    Settings, corpus,
-    gain::invented,
+    Settings,
+    audit::Auditor,
+    confidence, corpus,
     mert::{self, List},
     networks::Scores,
     settings::Part,
@@ -24,11 +25,19 @@ use crate::{
     report::progress,
 };
 
-/// Sets the re-ranker's weights, and prints the model's scores. Returns the captions behind those,
-/// each chosen by weights that were not tuned on its photo.
+struct Judged {
+    caption: String,
+    features: Features,
+    /// The chance that it names nothing absent, by the references.
+    truth: f32,
+}
+
+/// Sets the re-ranker's weights and the confidence, and prints the model's scores. Returns the
+/// captions behind those, each chosen by weights that were not tuned on its photo.
 pub fn tune(
     language: &mut Language,
     text_tower: &TextTower,
+    auditor: &Auditor,
     examples: &[Example],
     scores: &Scores,
     parts_of_speech: &PartsOfSpeech,
@@ -39,12 +48,14 @@ pub fn tune(
     let references = tokenize_references(examples.iter().map(|example| &example.texts[..]));
     let cider = Cider::new(&references);
     let mut search = BeamSearch::new(&language.model, &lexicon);
-    let mut reranker = Reranker::new(text_tower);
+    let mut reranker = Reranker::new(text_tower, &language.calibration);
     let logits = scores.validation_logits.chunks(lexicon.detectable());
     let evidence: Vec<_> =
         logits.map(|l| corpus::observe(l, &lexicon, &language.calibration)).collect();
     let embeddings = scores.validation_embeddings.chunks(text_tower.projection_bias.len());
-    let caution = if settings.has(Part::Extensions) { settings.caution.into() } else { 0.0 };
+    let caution = if settings.has(Part::Extensions) { settings.caution } else { 0.0 };
+
+    let is_used = features_in_use(settings);
 
     let (mut lists, mut choices) = (Vec::new(), Vec::new());
     for (photo, embedding) in
@@ -53,40 +64,43 @@ pub fn tune(
         let candidates = search.run(&lexicon, &evidence[photo], &language.search);
         let features = reranker.measure(&lexicon, &evidence[photo], embedding, candidates);
         let known = encoder.encode_all(&examples[photo].captions);
-        let sentences = candidates.iter().map(|candidate| candidate.sentence.words());
-        let gain = |words| {
-            let score = cider.score(photo, &benchmark_tokens(&lexicon.spell(words)));
-            score - caution * invented(&lexicon, words, &known)
-        };
-        if !candidates.is_empty() {
-            let features: Vec<_> =
-                features.iter().map(|features| in_use(features, settings)).collect();
-            lists.push(List { features, gains: sentences.clone().map(gain).collect() });
-            choices.push((photo, Vec::from_iter(sentences.map(|words| lexicon.spell(words)))));
+        let mut list = List { features: Vec::new(), gains: Vec::new() };
+        let mut sentences = Vec::new();
+        for (candidate, &features) in candidates.iter().zip(features) {
+            let words = candidate.sentence.words();
+            let (caption, truth) = (lexicon.spell(words), 1.0 - auditor.invention(words, &known));
+            let score = cider.score(photo, &benchmark_tokens(&caption));
+            list.gains.push(score - auditor.charge(caution, words, &known));
+            // MERT gives no weight to a feature that never varies.
+            list.features.push(std::array::from_fn(|i| if is_used[i] { features[i] } else { 0.0 }));
+            sentences.push(Judged { caption, features, truth });
+        }
+        if !sentences.is_empty() {
+            lists.push(list);
+            choices.push((photo, sentences));
         }
     }
     ensure!(!lists.is_empty(), "the language model ends no sentence: it needs more captions");
 
     let tuned = mert::tune(&lists, settings.seed.into());
-    language.reranker = tuned.weights.to_named();
-    let mut captions = vec![String::new(); examples.len()];
+    let (mut captions, mut judged) = (vec![String::new(); examples.len()], Vec::new());
     for ((photo, mut sentences), choice) in choices.into_iter().zip(tuned.held_out_choices) {
-        captions[photo] = sentences.swap_remove(choice);
+        let Judged { caption, features, truth } = sentences.swap_remove(choice);
+        captions[photo] = caption;
+        judged.push((features, truth));
     }
+    language.reranker = tuned.weights.to_named();
+    language.confidence = Some(confidence::fit(&judged, settings.sure));
     let report = Report::new(language, examples, &captions, &evidence, parts_of_speech);
     report.to_string().lines().for_each(|line| eprintln!("  {line}"));
     Ok(captions)
 }
 
-/// Zeroes the features that are left out. MERT gives no weight to one that never varies.
-fn in_use(features: &Features, settings: &Settings) -> Features {
-    std::array::from_fn(|index| {
-        let is_used = match FEATURES[index] {
-            // Beside `omission`, these eleven only give MERT noise to fit.
-            name if name.starts_with("mentions") => !settings.has(Part::Extensions),
-            "dmsm" => settings.has(Part::Dmsm),
-            _ => index < PAPER_FEATURES || settings.has(Part::Extensions),
-        };
-        if is_used { features[index] } else { 0.0 }
+fn features_in_use(settings: &Settings) -> [bool; FEATURES.len()] {
+    std::array::from_fn(|index| match FEATURES[index] {
+        // Beside `omission`, these eleven only give MERT noise to fit.
+        name if name.starts_with("mentions") => !settings.has(Part::Extensions),
+        "dmsm" => settings.has(Part::Dmsm),
+        _ => index < PAPER_FEATURES || settings.has(Part::Extensions),
     })
 }

@@ -1,5 +1,6 @@
 //! Choosing the words.
 
+use edgecap::text::is_among;
 use edgecap_format::{Vocabulary, WordId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,6 +12,13 @@ const FUNCTION_WORDS: &str = "a an the some this that these those each other ano
     he she they them his her their him there who which what and or but as while of on in with to \
     at by for from into onto near next over under above below behind beside between through across \
     along around against up down out off is are was were be been being has have having";
+
+/// Words that insult a person, or that guess at their origin, faith or health.
+const WITHHELD: &str = "fat obese overweight chubby skinny ugly creepy weird crazy stupid dumb \
+    idiot nerd nerdy geek drunk homeless bum hobo thug retarded crippled handicapped disabled \
+    midget dwarf sexy slut whore bitch hooker scantily busty gay lesbian queer transvestite asian \
+    asians oriental african caucasian hispanic latino latina arab ethnic gypsy negro muslim jewish \
+    hindu amish";
 
 /// A word that is rarer than this has too few examples to be learnt.
 const MIN_CAPTIONS: usize = 3;
@@ -27,17 +35,17 @@ pub fn build<'a>(
             *counts.entry(word).or_default() += 1;
         }
     }
+    counts.retain(|word, _| !is_among(WITHHELD, word));
     let mut counts: Vec<_> = counts.into_iter().filter(|&(_, n)| n >= MIN_CAPTIONS).collect();
     counts.sort_unstable_by_key(|&(word, count)| (std::cmp::Reverse(count), word));
     counts.truncate(size.max(detectable));
 
     let captions = photos.clone().flatten().count() as f32;
-    let is_function = |word| FUNCTION_WORDS.split_whitespace().any(|function| function == word);
     let mut vocabulary = Vocabulary {
         words: counts.iter().map(|&(word, _)| word.into()).collect(),
         function_words: (0..)
             .zip(&counts)
-            .filter(|(_, w)| is_function(w.0))
+            .filter(|(_, w)| is_among(FUNCTION_WORDS, w.0))
             .map(|(id, _)| id)
             .collect(),
         aliases: Vec::new(),

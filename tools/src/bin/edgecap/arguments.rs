@@ -42,6 +42,9 @@ pub struct Describe {
     /// Allow words such as "man" and "woman", which are guesses
     #[arg(long)]
     pub gendered: bool,
+    /// Add up to this many other sentences, each of which says something new
+    #[arg(long, value_name = "N")]
+    pub alternatives: Option<usize>,
     #[command(flatten)]
     pub engine: Engine,
 }

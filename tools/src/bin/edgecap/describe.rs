@@ -31,7 +31,7 @@ struct Outcome {
 
 /// Sets `code` as soon as an input fails, so that it stands even if the output is closed later.
 pub fn run(arguments: Describe, code: &mut ExitCode) -> Result<()> {
-    let Describe { mut paths, json, always, gendered, engine } = arguments;
+    let Describe { mut paths, json, always, gendered, alternatives, engine } = arguments;
     if paths.is_empty() {
         if io::stdin().is_terminal() {
             let message = "name a photo or a folder, or pipe a photo in\n";
@@ -41,7 +41,9 @@ pub fn run(arguments: Describe, code: &mut ExitCode) -> Result<()> {
     }
     let names_paths = paths.len() > 1 || paths[0].is_dir();
     let model = engine.model()?;
-    let mut captioner = Captioner::new(&model, Options { always, gendered, ..engine.options() })?;
+    let (lists_alternatives, alternatives) = (alternatives.is_some(), alternatives.unwrap_or(0));
+    let options = Options { always, gendered, alternatives, ..engine.options() };
+    let mut captioner = Captioner::new(&model, options)?;
     let device = captioner.device().to_string();
 
     let mut out = io::stdout().lock();
@@ -56,14 +58,18 @@ pub fn run(arguments: Describe, code: &mut ExitCode) -> Result<()> {
         let outcome = Outcome { result, decode, total: start.elapsed() };
 
         if json {
-            write_json(&mut out, &path, &outcome, model.name(), &device)?;
+            write_json(&mut out, &path, &outcome, model.name(), &device, lists_alternatives)?;
         }
         match outcome.result {
             Ok(_) if json => {}
-            Ok(Description { text, .. }) if names_paths => {
-                writeln!(out, "{}: {text}", escape_controls(&path.to_string_lossy()))?;
+            Ok(Description { text, alternatives, .. }) => {
+                for text in [text].into_iter().chain(alternatives.into_iter().map(|a| a.text)) {
+                    if names_paths {
+                        write!(out, "{}: ", escape_controls(&path.to_string_lossy()))?;
+                    }
+                    writeln!(out, "{text}")?;
+                }
             }
-            Ok(Description { text, .. }) => writeln!(out, "{text}")?,
             Err(error) => complain(PROGRAM, &error.context(path.display().to_string())),
         }
     }
@@ -76,23 +82,28 @@ fn write_json(
     outcome: &Outcome,
     model: &str,
     device: &str,
+    lists_alternatives: bool,
 ) -> io::Result<()> {
     let (status, reason, text) = match &outcome.result {
         Ok(Description { status: Status::Declined(reason), text, .. }) => {
             ("declined", Some(reason.code()), text.clone())
         }
+        Ok(Description { status: Status::Unsure, text, .. }) => ("unsure", None, text.clone()),
         Ok(Description { text, .. }) => ("described", None, text.clone()),
         Err(error) => ("error", Some(error_code(error)), format!("{error:#}")),
     };
     let description = outcome.result.as_ref().ok();
     let stages = description.map(|description| description.timings).unwrap_or_default();
+    let confidence = description.and_then(|description| description.confidence);
+    let others = description.iter().flat_map(|description| &description.alternatives);
     let line = json::Description {
         path: path.to_string_lossy(),
         status,
         text: &text,
         caption: description.and_then(|description| description.caption.as_deref()),
-        confidence: None,
+        confidence: confidence.map(|confidence| json::round(confidence.into(), 3)),
         reason,
+        alternatives: lists_alternatives.then(|| others.map(|other| &*other.text).collect()),
         words: description
             .iter()
             .flat_map(|description| &description.words)

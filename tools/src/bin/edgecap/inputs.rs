@@ -4,15 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use edgecap::Photo;
-use edgecap_tools::files::STANDARD_INPUT;
-use walkdir::{DirEntry, WalkDir};
-
-/// What counts as a photo inside a folder. It includes formats that cannot be decoded, so that such
-/// photos are reported and not passed over.
-const EXTENSIONS: [&str; 14] = [
-    "avif", "bmp", "gif", "heic", "heif", "ico", "jfif", "jpe", "jpeg", "jpg", "png", "tif",
-    "tiff", "webp",
-];
+use edgecap_tools::files::{STANDARD_INPUT, photos_under};
 
 /// A path to be described, or one that could not be listed.
 pub struct Input {
@@ -25,33 +17,19 @@ pub fn expand(path: PathBuf) -> Vec<Input> {
     if path == Path::new(STANDARD_INPUT) || !path.is_dir() {
         return vec![Input { path, fault: None }];
     }
-    let walk = WalkDir::new(&path).sort_by_file_name().into_iter();
-    let mut inputs: Vec<_> = walk
-        .filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry))
-        .filter_map(|entry| match entry {
-            Ok(entry) => is_photo(&entry).then(|| Input { path: entry.into_path(), fault: None }),
-            Err(error) => Some(Input {
+    let mut inputs: Vec<_> = photos_under(&path)
+        .map(|found| match found {
+            Ok(path) => Input { path, fault: None },
+            Err(error) => Input {
                 path: error.path().unwrap_or(&path).into(),
                 fault: error.into_io_error().map(Into::into),
-            }),
+            },
         })
         .collect();
     if inputs.is_empty() {
         inputs.push(Input { path, fault: Some(anyhow!("there are no photos in this folder")) });
     }
     inputs
-}
-
-/// Such as thumbnail caches, and the `._` files that macOS leaves beside photos.
-fn is_hidden(entry: &DirEntry) -> bool {
-    entry.file_name().as_encoded_bytes().starts_with(b".")
-}
-
-fn is_photo(entry: &DirEntry) -> bool {
-    let extension = entry.path().extension().unwrap_or_default();
-    // A broken link is worth reporting. A pipe would be waited on for ever.
-    EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-        && (entry.path().is_file() || !entry.path().exists())
 }
 
 pub fn open(path: &Path, max_pixels: u64) -> Result<Photo<'static>> {

@@ -11,9 +11,11 @@ pub struct Description<'a> {
     pub status: &'a str,
     pub text: &'a str,
     pub caption: Option<&'a str>,
-    /// Null for a pack that has no model of its confidence.
+    /// Null with no caption, or for a pack that has no model of its confidence.
     pub confidence: Option<f64>,
     pub reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alternatives: Option<Vec<&'a str>>,
     pub words: Vec<Word<'a>>,
     pub model: &'a str,
     pub device: &'a str,
@@ -68,7 +70,7 @@ pub fn write_line(out: &mut impl Write, line: &impl Serialize) -> std::io::Resul
     writeln!(out, "{}", serde_json::to_string(line)?)
 }
 
-fn round(value: f64, places: i32) -> f64 {
+pub fn round(value: f64, places: i32) -> f64 {
     let scale = 10_f64.powi(places);
     (value * scale).round() / scale
 }

@@ -78,8 +78,12 @@ fn info(store: &Store, model: &Path, out: &mut impl Write) -> Result<()> {
         }
     }
     let opened = store.open(model)?;
-    let Pack { name, network, language: Language { vocabulary, model, search, .. }, .. } =
-        opened.pack();
+    let Pack {
+        name,
+        network,
+        language: Language { vocabulary, model, search, confidence, .. },
+        ..
+    } = opened.pack();
     if let Some(file) = file {
         row(
             "file",
@@ -98,7 +102,11 @@ fn info(store: &Store, model: &Path, out: &mut impl Write) -> Result<()> {
         "language model",
         format!("{} words, {} features", vocabulary.words.len(), model.weights.len()),
     )?;
-    Ok(row("search", format!("a beam of {}, {} candidates", search.beam, search.candidates))?)
+    row("search", format!("a beam of {}, {} candidates", search.beam, search.candidates))?;
+    let declined = network.outputs.kinds.map_or("only empty frames", |_| "all but usable photos");
+    row("declines", declined.into())?;
+    let hedged = confidence.as_ref().map(|model| format!("below a confidence of {}", model.sure));
+    Ok(row("hedges", hedged.unwrap_or("never: it has no model of its confidence".into()))?)
 }
 
 fn shown(path: &Path) -> String {

@@ -1,0 +1,1 @@
+"""Makes the pictures from which `edgecap-train --kinds` learns what to decline."""
