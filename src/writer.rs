@@ -88,7 +88,7 @@ impl Writer {
         found
     }
 
-    /// The last search's sentences that fit, best first. Each is worded when it is asked for.
+    /// The last search's usable sentences, best first. Each is worded when it is asked for.
     fn ranked(&mut self, sight: Sight) -> impl Iterator<Item = Sentence> {
         let Sight { evidence, embedding, verdict } = sight;
         let (model, is_gendered) = (&self.model, self.options.gendered);
@@ -105,13 +105,11 @@ impl Writer {
             let (confidence, is_sure) = assessment.unzip();
             let is_sure = verdict.reason.is_none() && is_sure.unwrap_or(true);
             let text = alt_text::text(&caption, is_sure);
-            Sentence { text, caption, confidence, is_sure, words }
+            let fits = !caption.is_empty() && text.chars().count() <= alt_text::MAX_CHARACTERS;
+            let sentence = Sentence { text, caption, confidence, is_sure, words };
+            (fits && alt_text::makes_sense(&spelt)).then_some(sentence)
         };
-        let fits = |sentence: &Sentence| {
-            !sentence.caption.is_empty()
-                && sentence.text.chars().count() <= alt_text::MAX_CHARACTERS
-        };
-        model.reranker().ranking(features).into_iter().map(word).filter(fits)
+        model.reranker().ranking(features).into_iter().filter_map(word)
     }
 }
 

@@ -3,12 +3,14 @@
 mod classes;
 mod neutral;
 mod reason;
+mod sense;
 mod speech;
 mod tact;
 mod twins;
 
 pub use neutral::neutral_word;
 pub use reason::{Reason, Verdict};
+pub use sense::makes_sense;
 
 /// Some screen readers stop reading alt text after about this many characters.
 pub const MAX_CHARACTERS: usize = 125;

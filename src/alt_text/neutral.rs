@@ -52,13 +52,8 @@ pub fn rewrite<'a>(original: &[&'a str]) -> Vec<&'a str> {
         let is_of_an_animal = is_about_a_person(before) == Some(false)
             && !before.iter().skip_while(|word| !is_animal(word)).any(|word| is_person(word));
         let neutral = match (before, word) {
-            (_, "him" | "her") if is_object || word == "him" => {
-                if is_of_an_animal {
-                    "it"
-                } else {
-                    "them"
-                }
-            }
+            (_, "him" | "her") if is_object && is_of_an_animal => "it",
+            (_, "her") if is_object => "them",
             (_, "his" | "her") if is_of_an_animal => "its",
             (_, "himself" | "herself") if is_of_an_animal => "itself",
             (_, "cowboy") if matches!(following, ["hat" | "hats" | "boots", ..]) => word,

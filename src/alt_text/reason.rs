@@ -20,7 +20,7 @@ pub enum Reason {
     Chart,
     /// It is an icon, a logo or an abstract design.
     Icon,
-    /// The language model found no sentence that ends, and that is short enough.
+    /// The language model found no sentence that ends, makes sense and is short enough.
     NoSentence,
 }
 
@@ -60,12 +60,15 @@ impl Reason {
     }
 }
 
+/// Above a half, since the head sees far more photos than anything else, and leans towards them.
+const MIN_PHOTO_CHANCE: f32 = 0.7;
+
 /// Whether a picture is a photo that can be described.
 #[derive(Clone, Copy, Debug)]
 pub struct Verdict {
     /// The chance that it is.
     pub photo_chance: f32,
-    /// The likeliest other kind, if it is more likely not.
+    /// The likeliest other kind, if that chance is too low.
     pub reason: Option<Reason>,
 }
 
@@ -78,7 +81,8 @@ impl Verdict {
         let [photo, others @ ..] = logits else { return Self { photo_chance: 1.0, reason: None } };
         let photo_chance = 1.0 / logits.iter().map(|logit| (logit - photo).exp()).sum::<f32>();
         let likeliest = others.iter().zip(&Reason::OF_KINDS[1..]).max_by(|a, b| a.0.total_cmp(b.0));
-        let reason = likeliest.and_then(|(_, &reason)| reason).filter(|_| photo_chance < 0.5);
+        let reason =
+            likeliest.and_then(|(_, &reason)| reason).filter(|_| photo_chance < MIN_PHOTO_CHANCE);
         Self { photo_chance, reason }
     }
 }
@@ -111,6 +115,6 @@ mod tests {
             |chances: [f32; KINDS]| Verdict::new(&[0, 0, 0, 99, 99, 99], &chances.map(f32::ln));
         let split = judge([0.4, 0.0, 0.0, 0.25, 0.35, 0.0, 0.0, 0.0]);
         assert!((split.photo_chance - 0.4).abs() < 1e-6 && split.reason == Some(Reason::Blurred));
-        assert_eq!(judge([0.6, 0.0, 0.0, 0.0, 0.4, 0.0, 0.0, 0.0]).reason, None);
+        assert_eq!(judge([0.9, 0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.0]).reason, None);
     }
 }

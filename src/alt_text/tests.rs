@@ -125,6 +125,21 @@ fn no_run_of_words_keeps_a_gender_or_a_twin() {
 }
 
 #[test]
+fn nonsense_is_told_from_its_sensible_twin() {
+    for (broken, sound) in [
+        ("a tv sitting on top of it", "a table with a tv on top of it"),
+        ("a crowd standing in front of them", "people with plates in front of them"),
+        ("two cats on top of each other", "bags stacked on top of each other"),
+        ("a close up of a blue and orange", "an apple and orange"),
+        ("a red and yellow flowers in a vase", "a red and yellow sports car"),
+        ("a black and white cows", "a black and white bus"),
+    ] {
+        let judge = |text: &str| makes_sense(&Vec::from_iter(text.split(' ')));
+        assert!(!judge(broken) && judge(sound), "{broken} / {sound}");
+    }
+}
+
+#[test]
 fn only_an_unsure_text_is_hedged() {
     assert_eq!([text("élan", true), text("a cat", false)], ["Élan.", "Possibly a cat."]);
 }

@@ -107,7 +107,7 @@ fn what_is_not_a_usable_photo_is_named_for_what_it_is() {
 
         let always = Options { always: true, ..Options::default() };
         let forced = describe(&Model::tiny().unwrap(), &picture, always);
-        assert!(forced.status == Status::Unsure && forced.confidence.unwrap() < 0.5, "{forced:?}");
+        assert!(forced.status == Status::Unsure && forced.confidence.unwrap() < 0.7, "{forced:?}");
         assert_eq!(forced.text, format!("Possibly {}.", forced.caption.unwrap()));
     }
 }

@@ -118,8 +118,8 @@ def train(networks: Path, folder: Path, feature_cache: Path) -> None:
 
     unseen = look(job.validation_photos, torch.arange(len(job.validation_photos)))
     logits = torch.stack([j(view) for j, view in zip(head.values(), unseen, strict=True)])
-    declined = (logits.sum(0).softmax(1)[:, PHOTO] < 0.5).float().mean()
-    report(f"kinds: {declined:.1%} of the validation photos are declined")
+    mistaken = (logits.sum(0).argmax(1) != PHOTO).float().mean()
+    report(f"kinds: {mistaken:.1%} of the validation photos are taken for another kind")
     head["tones"] = tones
     trained["state_dict"] |= head.cpu().state_dict(prefix="kind_head.")
     files.save(folder / "networks.pt", trained)
