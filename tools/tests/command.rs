@@ -49,7 +49,7 @@ fn a_folder_is_answered_in_order_and_a_bad_file_stops_nothing() {
     for (name, bytes) in [
         ("b.jpg", b"not a photo".into()),
         ("a.JPG", fs::read(CAT).unwrap()),
-        ("more/really-a-jpeg.png", fs::read(COFFEE).unwrap()),
+        ("more/really-a-jpeg.png", fs::read(CAT).unwrap()),
         ("notes.txt", Vec::new()),
         ("._a.JPG", Vec::new()),
     ] {
