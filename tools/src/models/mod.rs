@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 pub use download::Hub;
 use edgecap::Model;
-use edgecap_format::Document;
+use edgecap_format::{Document, Language};
 pub use publication::Publication;
 
 use crate::convert::{self, Checkpoint};
@@ -120,7 +120,9 @@ impl Store {
         let Some(parts) = &listing.parts else { return true };
         let is_same = || {
             let installed = self.open(listing.name.as_ref())?.pack().language.to_bytes()?;
-            anyhow::Ok(Checkpoint::from_heads(parts.heads)?.bytes("language")? == installed)
+            // Both are written afresh, since stored bytes may leave out fields that have defaults.
+            let shipped = Checkpoint::from_heads(parts.heads)?;
+            anyhow::Ok(Language::copy_from(&shipped.bytes("language")?)?.to_bytes()? == installed)
         };
         is_same().unwrap_or(false)
     }
