@@ -1,96 +1,87 @@
-"""Times a pack's network in edgecap and in ONNX Runtime: same weights, photo and threads.
-
-The two take turns, so that a noisy spell on the machine slows both.
-"""
+"""Times a pack's network in edgecap, ONNX Runtime, OpenVINO and ncnn, with the same weights, photo
+and threads, and then edgecap's whole caption."""
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
+import zlib
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from statistics import median
 
 import numpy as np
-import onnxruntime
+from pack import Network
+from peers import Peers, Run
 from PIL import Image
-from to_onnx import Translator
+from turns import ROOT, Timed, build, take_turns, timed, worker
 
-ROOT = Path(__file__).resolve().parent.parent
-TURNS = 15
-RUNS_IN_TURN = 40
-# ONNX Runtime's threads spin for a while after a run, and would take a core from edgecap.
-PAUSE_SECONDS = 0.3
+PHOTOS = sorted((ROOT / "samples").glob("*.jpg"))
+OURS, EXACT, CAPTION = "edgecap", "edgecap --precision exact", "edgecap, whole caption from 640x480"
+MOBILENET_SIDE = 384
 
 
-def take_turns(*engines: Callable[[], list[float]]) -> list[float]:
-    """Each engine's median milliseconds. The first runs of a turn only warm the caches."""
-    times: list[list[float]] = [[] for _ in engines]
-    for _ in range(TURNS):
-        for engine, own_times in zip(engines, times, strict=True):
-            time.sleep(PAUSE_SECONDS)
-            own_times += engine()[5:]
-    return [median(own_times) for own_times in times]
+def compare(arguments: argparse.Namespace, program: str, threads: int, folder: Path) -> None:
+    network = Network(arguments.model)
+    picture, peers = network.picture(PHOTOS[-1]), peers_of(network)
+    network.pixels(PHOTOS[-1]).tofile(folder / "pixels")
+    Image.open(PHOTOS[-1]).resize((640, 480)).save(folder / "photo.jpg", quality=90)
+    is_gpu = arguments.device.startswith("vulkan")
+    floats: dict[str, Run] = dict(peers.on_vulkan() if is_gpu else peers.in_floats(threads))
+    others = floats | ({} if is_gpu else dict(peers.in_int8(threads)))
 
+    with ExitStack() as stack:
+        start = partial(worker, program, arguments.model, folder / "pixels", threads)
+        fast = stack.enter_context(start("fast", arguments.device))
+        exact = stack.enter_context(start("exact", "cpu" if is_gpu else arguments.device))
+        words = {name: run(picture).ravel().copy() for name, run in others.items()}
+        words |= {OURS: np.array(fast("words")), EXACT: np.array(exact("words"))}
+        errors = {name: np.abs(found - words[EXACT]).max() for name, found in words.items()}
+        if wrong := [name for name in errors if name.endswith("f32") and not errors[name] < 0.01]:
+            sys.exit(f"{wrong} disagree with edgecap, so their times cannot be compared")
 
-def compare(pack: Path, photo: Path, threads: int, folder: Path) -> None:
-    translator = Translator(pack)
-    settings = translator.network["input"]
-    rgb = np.asarray(
-        Image.open(photo).convert("RGB").resize((settings["width"], settings["height"]))
+        # edgecap's times include normalising the picture, and the peers' do not.
+        engines: dict[str, Timed] = {OURS: partial(fast, "network")}
+        engines |= {EXACT: partial(exact, "network")}
+        engines |= {name: timed(run, picture) for name, run in others.items()}
+        engines[CAPTION] = partial(fast, f"caption {folder / 'photo.jpg'}")
+        if not is_gpu and any(kind == "gate" for kind, _ in network.operators):
+            larger = Network(arguments.model, MOBILENET_SIDE)
+            for name, run in peers_of(larger).in_floats(threads):
+                engines[f"{name} at {MOBILENET_SIDE} px"] = timed(run, larger.picture(PHOTOS[-1]))
+        times = take_turns(engines, arguments.turns)
+        share = fast("ideal") / threads / times[OURS]
+
+    best = min(floats, key=times.__getitem__)
+    print(f"\n{arguments.model.name} on {arguments.device}, threads: {threads}")
+    print(f"{'':<38}{'ms':>9}  over ours  largest error in a word's probability")
+    for name, milliseconds in times.items():
+        error = f"{errors[name]:>8.4f}" if name in errors else ""
+        print(f"{name:<38}{milliseconds:>9.2f}{milliseconds / times[OURS]:>10.2f}x{error}")
+    print(
+        f"edgecap has {times[best] / times[OURS]:.2f}x the speed of {best}, the fastest in floats"
     )
-    rgb.tofile(folder / "pixels")
-    # edgecap's time includes this normalisation, and the peer's does not.
-    picture = ((rgb / 255 - settings["mean"]) / settings["deviation"]).transpose(2, 0, 1)
-    feed = {"picture": np.ascontiguousarray(picture[None], np.float32)}
+    if not is_gpu:
+        print(f"Its multiplies run at {share:.0%} of the peak that their instructions reach here")
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    model = translator.model().SerializeToString()
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
-    def peer() -> list[float]:
-        times = []
-        for _ in range(RUNS_IN_TURN):
-            start = time.perf_counter()
-            session.run(None, feed)
-            times.append((time.perf_counter() - start) * 1000)
-        return times
-
-    command = ["cargo", "bench", "--quiet", "--bench", "network", "--"]
-    command += [str(pack.resolve()), str(folder / "pixels"), str(threads)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as worker:
-        requests, answers = worker.stdin, worker.stdout
-        assert requests and answers
-        difference = np.abs(
-            session.run(None, feed)[0].ravel() - json.loads(answers.readline())
-        ).max()
-        if not difference < 0.01:
-            sys.exit(f"the engines disagree by {difference}, so their times cannot be compared")
-
-        def edgecap() -> list[float]:
-            print(RUNS_IN_TURN, file=requests, flush=True)
-            return list(json.loads(answers.readline()))
-
-        ours, theirs = take_turns(edgecap, peer)
-    print(f"{threads:>7} {ours:>10.2f} {theirs:>15.2f} {theirs / ours:>8.2f}x {difference:>11.5f}")
+def peers_of(network: Network) -> Peers:
+    photos = [network.picture(photo) for photo in PHOTOS]
+    samples = photos + [np.ascontiguousarray(photo[..., ::-1]) for photo in photos]
+    name = f"{zlib.crc32(network.bytes.data):08x}-{network.side}"
+    return Peers(network, samples, ROOT / "target/peers" / name)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, default=ROOT / "models/tiny.ecap")
-    parser.add_argument("--photo", type=Path, default=ROOT / "samples/coffee.jpg")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--device", default="cpu", help="cpu, vulkan, or a set such as AVX2")
     arguments = parser.parse_args()
-
-    print(f"{arguments.model.name} against ONNX Runtime {onnxruntime.__version__}, median times")
-    print("threads edgecap ms ONNX Runtime ms  speed-up  difference")
+    program = build()["worker"]
     with tempfile.TemporaryDirectory() as folder:
         for threads in arguments.threads:
-            compare(arguments.model, arguments.photo, threads, Path(folder))
+            compare(arguments, program, threads, Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,103 +1,125 @@
-"""Rebuilds a pack's network as an ONNX model, so that a peer runs the very same weights."""
+"""Rebuilds a pack's network as an ONNX model."""
 
-import json
-import struct
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from pack import Fields, Network, is_average, main_input, window
+from translator import Translator
 
-LANES = 16
-HEADER_BYTES = 64
-DTYPES = {"f16": "<f2", "f32": "<f4"}
+ACTIVATIONS: dict[str, tuple[str, Fields]] = {
+    "relu": ("Relu", {}),
+    "hard_sigmoid": ("HardSigmoid", {"alpha": 1 / 6}),
+    "hard_swish": ("HardSwish", {}),
+    "gelu": ("Gelu", {"approximate": "tanh"}),
+}
 
 
-class Translator:
-    """Uses the nodes that PyTorch's exporter would, which are those that peers are tuned for."""
-
-    def __init__(self, path: Path) -> None:
-        pack = path.read_bytes()
-        (manifest_bytes,) = struct.unpack_from("<Q", pack, 8)
-        self.network = json.loads(pack[HEADER_BYTES:][:manifest_bytes])["network"]
-        self.data = pack[HEADER_BYTES + manifest_bytes :]
+class Onnx(Translator):
+    def __init__(self, network: Network) -> None:
+        super().__init__(network)
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
     def model(self) -> ModelProto:
         """Its input is the normalised picture, and its outputs are those of the pack."""
-        values = ["picture"]
-        for operator in self.network["operators"]:
-            ((kind, fields),) = operator.items()
-            values.append(self.operator(kind, fields, values))
-        size = self.network["input"]
-        shape = [1, 3, size["height"], size["width"]]
-        outputs = [values[value] for value in self.network["outputs"].values() if value]
-        graph = helper.make_graph(
-            self.nodes,
-            "detector",
-            [helper.make_tensor_value_info("picture", TensorProto.FLOAT, shape)],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            self.constants,
-        )
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        self.translate()
 
-    def operator(self, kind: str, fields: dict[str, Any], values: list[str]) -> str:
-        source = values[fields["input"]]
+        def declared(value: int) -> Any:
+            channels, side = self.network.shapes[value]
+            shape = [1, channels, side, side]
+            return helper.make_tensor_value_info(self.map(value), TensorProto.FLOAT, shape)
+
+        outputs = [declared(value) for value in self.network.outputs]
+        graph = helper.make_graph(self.nodes, "detector", [declared(0)], outputs, self.constants)
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9)
+
+    def on_map(self, kind: str, fields: Fields) -> str:
+        source = self.map(fields["input"])
         match kind:
             case "conv" | "depthwise":
-                result = self.filter(source, fields["filter"], is_depthwise=kind == "depthwise")
+                result = self.convolution(source, fields, is_depthwise=kind == "depthwise")
                 residual = fields.get("residual")
-                return result if residual is None else self.node("Add", result, values[residual])
+                return self.node("Add", result, self.map(residual)) if residual else result
+            case "max_pool":
+                sizes = {"kernel_shape": [fields["size"]] * 2, "strides": [fields["stride"]] * 2}
+                return self.node("MaxPool", source, ceil_mode=1 - fields["rounds_down"], **sizes)
             case "mean":
                 return self.node("GlobalAveragePool", source)
             case "gate":
-                return self.node("Mul", source, values[fields["gate"]])
+                return self.node("Mul", source, self.map(fields["gate"]))
+            case "shift":
+                return self.node("Add", source, self.map(fields["shift"]))
             case "tanh":
                 return self.node("Tanh", source)
             case "noisy_or":
                 misses = self.node("Sigmoid", self.node("Neg", source))
-                one = self.constant(np.ones(1, np.float32))
-                return self.node("Sub", one, self.node("ReduceProd", misses, axes=[2, 3]))
+                never = self.node("ReduceProd", misses, self.constant([2, 3]))
+                return self.node("Sub", self.constant(np.float32(1)), never)
         raise ValueError(f"unknown operator {kind}")
 
-    def filter(self, source: str, fields: dict[str, Any], is_depthwise: bool) -> str:
-        channels, window = fields["channels"], fields["window"]
-        kernel, bias = window["kernel"], self.tensor(fields["bias"])
-        blocked = self.tensor(fields["weights"]).reshape(
-            len(bias) // LANES, kernel, kernel, -1, LANES
-        )
-        weights = blocked.transpose(0, 4, 3, 1, 2).reshape(len(bias), -1, kernel, kernel)
-        geometry: dict[str, Any] = {
-            "kernel_shape": [kernel] * 2,
-            "strides": [window["stride"]] * 2,
-            "pads": [window["padding"]] * 4,
-        }
-        if is_depthwise and np.all(weights[:channels] == np.float16(1 / kernel**2)):
-            return self.node("AveragePool", source, **geometry)
-        operands = (self.constant(weights[:channels]), self.constant(bias[:channels]))
-        result = self.node(
-            "Conv", source, *operands, group=channels if is_depthwise else 1, **geometry
-        )
-        match fields["activation"]:
-            case "relu":
-                return self.node("Relu", result)
-            case "hard_sigmoid":
-                return self.node("HardSigmoid", result, alpha=1 / 6)
-            case "hard_swish":
-                return self.node("HardSwish", result)
-        return result
+    def on_tokens(self, kind: str, fields: Fields) -> str:
+        source, tensor = self.tokens(main_input(fields)), self.network.tensor
+        channels, side = self.network.shapes[main_input(fields)]
+        match kind:
+            case "positions":
+                embedding = tensor(fields["embedding"]).reshape(1, side**2, channels)
+                return self.node("Add", source, self.constant(embedding))
+            case "layer_norm":
+                norm = fields["norm"]
+                gain, bias = (self.constant(tensor(norm[name])) for name in ("gain", "bias"))
+                return self.node("LayerNormalization", source, gain, bias, epsilon=norm["epsilon"])
+            case "attention":
+                return self.attention(fields, channels)
+        weights, biases = self.network.filter(fields)
+        product = self.node("MatMul", source, self.constant(weights[:, :, 0, 0].T))
+        result = self.activated(self.node("Add", product, self.constant(biases)), fields)
+        residual = fields["residual"]
+        return self.node("Add", result, self.tokens(residual)) if residual else result
 
-    def tensor(self, place: dict[str, Any]) -> NDArray[np.float32]:
-        stored = np.frombuffer(self.data, DTYPES[place["type"]], place["length"], place["offset"])
-        return stored.astype(np.float32)
+    def attention(self, fields: Fields, channels: int) -> str:
+        width = channels // fields["heads"]
 
-    def constant(self, values: NDArray[np.float32]) -> str:
-        self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))
-        return self.constants[-1].name
+        def heads(name: str, order: list[int]) -> str:
+            split = self.reshaped(self.tokens(fields[name]), 1, -1, fields["heads"], width)
+            return self.node("Transpose", split, perm=order)
+
+        scores = self.node("MatMul", heads("queries", [0, 2, 1, 3]), heads("keys", [0, 2, 3, 1]))
+        scores = self.node("Mul", scores, self.constant(np.float32(width**-0.5)))
+        mixed = self.node("MatMul", self.node("Softmax", scores), heads("values", [0, 2, 1, 3]))
+        return self.reshaped(self.node("Transpose", mixed, perm=[0, 2, 1, 3]), 1, -1, channels)
+
+    def convolution(self, source: str, fields: Fields, is_depthwise: bool) -> str:
+        (kernel, stride, padding), (weights, bias) = window(fields), self.network.filter(fields)
+        sizes = {"kernel_shape": [kernel] * 2, "strides": [stride] * 2, "pads": [padding] * 4}
+        if is_depthwise and is_average(weights):
+            return self.node("AveragePool", source, **sizes)
+        operands = (source, self.constant(weights), self.constant(bias))
+        groups = len(bias) if is_depthwise else 1
+        return self.activated(self.node("Conv", *operands, group=groups, **sizes), fields)
+
+    def activated(self, source: str, fields: Fields) -> str:
+        if (name := fields["filter"]["activation"]) == "identity":
+            return source
+        return self.node(ACTIVATIONS[name][0], source, **ACTIVATIONS[name][1])
+
+    def to_map(self, tokens: str, channels: int, side: int) -> str:
+        turned = self.node("Transpose", tokens, perm=[0, 2, 1])
+        return self.reshaped(turned, 1, channels, side, side)
+
+    def to_tokens(self, map_: str, channels: int, side: int) -> str:
+        return self.node("Transpose", self.reshaped(map_, 1, channels, side**2), perm=[0, 2, 1])
+
+    def reshaped(self, source: str, *shape: int) -> str:
+        return self.node("Reshape", source, self.constant(shape))
+
+    def constant(self, values: ArrayLike) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(values), name))
+        return name
 
     def node(self, kind: str, *inputs: str, **attributes: Any) -> str:
         name = f"{kind}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, inputs, [name], **attributes))
+        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
         return name

@@ -2,14 +2,14 @@
 //!
 //!     cargo run --release --example describe -- samples/cat.jpg
 
-use edgecap::{Captioner, Model, Options, Photo};
+use edgecap::{Captioner, Decoder, Model, Options};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = std::env::args_os().nth(1).ok_or("name a photo")?;
 
     let model = Model::tiny()?;
     let mut captioner = Captioner::new(&model, Options::default())?;
-    let description = captioner.describe(&Photo::open(path)?)?;
+    let description = captioner.describe(&Decoder::for_model(&model).open(path)?)?;
 
     println!("{}", description.text);
     for word in &description.words {

@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use edgecap_format::LANES;
-use fearless_simd::{Simd, dispatch, prelude::*};
+use fearless_simd::{Simd, prelude::*};
 
 use super::{
-    InstructionSet,
+    InstructionSet, dispatch,
     planes::{Block, Patch, Planes, claim},
     vector::{Vector, exp, is_one_register, load, splat},
 };
@@ -30,7 +30,7 @@ impl Attention<'_> {
 
     #[inline(always)]
     fn run_with<S: Simd>(&self, simd: S, output: &mut Patch, scratch: &mut Vec<Block>) {
-        if is_one_register::<S>() {
+        if const { is_one_register::<S>() } {
             self.run_in_tiles::<S, 8>(simd, output, scratch);
         } else {
             self.run_in_tiles::<S, 4>(simd, output, scratch);

@@ -6,8 +6,8 @@
 @group(0) @binding(4) var<storage, read> values: array<vec4f>;
 
 @compute @workgroup_size(GROUP_SIZE)
-fn attention(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let result = thread_index(id, groups) * 4u;
+fn attention(@builtin(global_invocation_id) id: vec3u) {
+    let result = thread_index(id) * 4u;
     if result >= op.width * op.height * op.quads {
         return;
     }

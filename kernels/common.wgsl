@@ -24,6 +24,8 @@ struct Parameters {
     filter_quads: u32,
     head_quads: u32,
     epsilon: f32,
+    // A long dispatch is run in pieces.
+    first_group: u32,
 }
 
 @group(0) @binding(0) var<uniform> op: Parameters;
@@ -32,9 +34,8 @@ struct Parameters {
 const GROUP_SIZE = 64u;
 const LOWEST = -3.0e38;
 
-// Groups are laid out on two axes, since one axis holds only 65,535 of them.
-fn thread_index(id: vec3u, groups: vec3u) -> u32 {
-    return id.y * groups.x * GROUP_SIZE + id.x;
+fn thread_index(id: vec3u) -> u32 {
+    return op.first_group * GROUP_SIZE + id.x;
 }
 
 // The bound keeps `exp` finite, which WGSL does not promise to cope without.

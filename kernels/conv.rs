@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use edgecap_format::{Activation, Filter, LANES, Shape, Window};
-use fearless_simd::{Simd, dispatch, prelude::*};
+use fearless_simd::{Simd, prelude::*};
 use half::f16;
 
 use super::{
-    InstructionSet,
+    InstructionSet, dispatch,
     planes::{Block, Patch, Planes, claim},
     vector::{activate, is_one_register, load, load_half, splat},
 };
@@ -165,7 +165,7 @@ impl<'a> Product<'a> {
         let mut planes = output.planes();
         while !planes.is_empty() {
             let (plane, pixels) = (planes.start, pixels.clone());
-            planes.start += if !is_one_register::<S>() {
+            planes.start += if const { !is_one_register::<S>() } {
                 self.strip::<S, 5, 3, 1>(simd, operand, plane, pixels, output)
             } else if planes.len() >= 2 {
                 self.strip::<S, 10, 6, 2>(simd, operand, plane, pixels, output)

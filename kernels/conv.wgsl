@@ -3,13 +3,6 @@
 
 @group(0) @binding(4) var<storage, read> residual: array<vec4f>;
 
-fn load_padded(at: vec2u, quad: u32) -> vec4f {
-    if is_inside(at) {
-        return input[first_quad(at) + quad];
-    }
-    return vec4f(0.0);
-}
-
 // A filter has no row for the channels that only fill up the last quad.
 fn weights_or_zero(tap_start: u32, channel: u32) -> Octet {
     if channel < op.input_channels {
@@ -31,19 +24,17 @@ fn store(pixel: u32, quad: u32, sum: vec4f) {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn conv(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let thread = thread_index(id, groups);
+fn conv(@builtin(global_invocation_id) id: vec3u) {
+    let thread = thread_index(id);
     let octet = thread % (op.filter_quads / 2u);
     let pixel = thread / (op.filter_quads / 2u) * 4u;
     if pixel >= op.width * op.height {
         return;
     }
-    let origins = array(
-        window_origin(pixel),
-        window_origin(pixel + 1u),
-        window_origin(pixel + 2u),
-        window_origin(pixel + 3u),
-    );
+    // Each is for the four pixels.
+    let pixels = pixel + vec4u(0u, 1u, 2u, 3u);
+    let left = pixels % op.width * op.stride - op.padding;
+    let top = pixels / op.width * op.stride - op.padding;
 
     // One column for each pixel.
     let start = bias(octet);
@@ -53,14 +44,19 @@ fn conv(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
     let taps = op.kernel * op.kernel;
     let first = first_weight(octet, taps * op.input_channels);
     for (var tap = 0u; tap < taps; tap++) {
-        let offset = vec2u(tap % op.kernel, tap / op.kernel);
+        let x = left + tap % op.kernel;
+        let y = top + tap / op.kernel;
+        // A pixel in the padding reads the first one and scales it by zero, so no load has a branch.
+        let shares = vec4f(x < vec4u(op.input_width)) * vec4f(y < vec4u(op.input_height));
+        let starts = vec4u(shares) * (y * op.input_width + x) * op.input_quads;
         let tap_start = first + 2u * tap * op.input_channels;
         for (var channel = 0u; channel < op.input_channels; channel += 4u) {
+            let at = starts + channel / 4u;
             let inputs = mat4x4f(
-                load_padded(origins[0] + offset, channel / 4u),
-                load_padded(origins[1] + offset, channel / 4u),
-                load_padded(origins[2] + offset, channel / 4u),
-                load_padded(origins[3] + offset, channel / 4u),
+                input[at.x] * shares.x,
+                input[at.y] * shares.y,
+                input[at.z] * shares.z,
+                input[at.w] * shares.w,
             );
             let a = weights(tap_start + 2u * channel);
             let b = weights_or_zero(tap_start, channel + 1u);

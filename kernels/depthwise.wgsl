@@ -1,8 +1,21 @@
 // Depthwise convolution. A thread computes eight channels of one pixel.
 
+// The top left corner of an output pixel's window. In the padding it wraps around to a huge number.
+fn window_origin(pixel: u32) -> vec2u {
+    return vec2u(pixel % op.width, pixel / op.width) * op.stride - op.padding;
+}
+
+fn is_inside(at: vec2u) -> bool {
+    return all(at < vec2u(op.input_width, op.input_height));
+}
+
+fn first_quad(at: vec2u) -> u32 {
+    return (at.y * op.input_width + at.x) * op.input_quads;
+}
+
 @compute @workgroup_size(GROUP_SIZE)
-fn depthwise(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let thread = thread_index(id, groups);
+fn depthwise(@builtin(global_invocation_id) id: vec3u) {
+    let thread = thread_index(id);
     let octet = thread % (op.filter_quads / 2u);
     let pixel = thread / (op.filter_quads / 2u);
     if pixel >= op.width * op.height {

@@ -1,12 +1,12 @@
 //! Operators in which each result depends on one pixel.
 
-use edgecap_format::{Input, LANES};
-use fearless_simd::{dispatch, prelude::*};
+use edgecap_format::{Activation, Input, LANES};
+use fearless_simd::{Simd, prelude::*};
 
 use super::{
-    InstructionSet,
-    planes::{Patch, Planes},
-    vector::{self, load},
+    InstructionSet, dispatch,
+    planes::{Block, Patch, Planes},
+    vector::{self, activate, load},
 };
 
 /// The factor and the term that take a byte of one channel to value 0.
@@ -29,6 +29,28 @@ pub fn normalise(set: InstructionSet, input: &Input, rgb: &[u8], output: &mut [f
     });
     for (i, (&byte, result)) in rest.iter().zip(last).enumerate() {
         *result = f32::from(byte) * scale[i] + shift[i];
+    }
+}
+
+/// Applies a filter's activation in place, and then adds its residual, which may be empty.
+#[inline(always)]
+pub fn finish<S: Simd>(simd: S, activation: Activation, results: &mut [Block], residual: &[Block]) {
+    // With a loop for each, no pixel waits for a branch.
+    macro_rules! in_place {
+        ($($name:ident),+) => {
+            match activation {
+                Activation::Identity => {}
+                $(Activation::$name => for result in &mut *results {
+                    let mut value = [load(simd, &result.0)];
+                    activate(simd, Activation::$name, &mut value);
+                    value[0].store_array(&mut result.0);
+                })+
+            }
+        };
+    }
+    in_place!(Relu, HardSigmoid, HardSwish, Gelu);
+    for (result, added) in results.iter_mut().zip(residual) {
+        (load(simd, &result.0) + load(simd, &added.0)).store_array(&mut result.0);
     }
 }
 

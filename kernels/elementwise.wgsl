@@ -15,8 +15,8 @@ fn byte(index: u32) -> f32 {
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn normalise(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let pixel = thread_index(id, groups);
+fn normalise(@builtin(global_invocation_id) id: vec3u) {
+    let pixel = thread_index(id);
     if !is_past_the_end(pixel) {
         let bytes = vec4f(byte(3u * pixel), byte(3u * pixel + 1u), byte(3u * pixel + 2u), 0.0);
         output[pixel] = bytes * op.scale + op.shift;
@@ -24,24 +24,24 @@ fn normalise(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn gate(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let quad = thread_index(id, groups);
+fn gate(@builtin(global_invocation_id) id: vec3u) {
+    let quad = thread_index(id);
     if !is_past_the_end(quad) {
         output[quad] = input[quad] * operand[quad % op.quads];
     }
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn shift(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let quad = thread_index(id, groups);
+fn shift(@builtin(global_invocation_id) id: vec3u) {
+    let quad = thread_index(id);
     if !is_past_the_end(quad) {
         output[quad] = input[quad] + operand[quad % op.quads];
     }
 }
 
 @compute @workgroup_size(GROUP_SIZE)
-fn positions(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-    let quad = thread_index(id, groups);
+fn positions(@builtin(global_invocation_id) id: vec3u) {
+    let quad = thread_index(id);
     if !is_past_the_end(quad) {
         output[quad] = input[quad] + operand[quad];
     }
@@ -49,11 +49,8 @@ fn positions(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) 
 
 // Some drivers' own `tanh` gives NaN for large inputs.
 @compute @workgroup_size(GROUP_SIZE)
-fn hyperbolic_tangent(
-    @builtin(global_invocation_id) id: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-) {
-    let quad = thread_index(id, groups);
+fn hyperbolic_tangent(@builtin(global_invocation_id) id: vec3u) {
+    let quad = thread_index(id);
     if !is_past_the_end(quad) {
         output[quad] = 2.0 * sigmoid(2.0 * input[quad]) - 1.0;
     }

@@ -31,19 +31,6 @@ fn weights(index: u32) -> Octet {
     );
 }
 
-// The top left corner of an output pixel's window. In the padding it wraps around to a huge number.
-fn window_origin(pixel: u32) -> vec2u {
-    return vec2u(pixel % op.width, pixel / op.width) * op.stride - op.padding;
-}
-
-fn is_inside(at: vec2u) -> bool {
-    return all(at < vec2u(op.input_width, op.input_height));
-}
-
-fn first_quad(at: vec2u) -> u32 {
-    return (at.y * op.input_width + at.x) * op.input_quads;
-}
-
 fn activate(x: vec4f) -> vec4f {
     let hard_sigmoid = saturate(x / 6.0 + 0.5);
     switch op.activation {

@@ -7,6 +7,8 @@ pub mod attention;
 pub mod conv;
 pub mod depthwise;
 pub mod elementwise;
+mod instruction_set;
+pub mod integer;
 pub mod norm;
 pub mod planes;
 pub mod pool;
@@ -14,4 +16,5 @@ pub mod reduce;
 pub mod rows;
 mod vector;
 
-pub use vector::InstructionSet;
+pub use instruction_set::InstructionSet;
+use instruction_set::dispatch;

@@ -1,10 +1,10 @@
 //! Layer norm.
 
 use edgecap_format::Norm;
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::{
-    InstructionSet,
+    InstructionSet, dispatch,
     planes::{Patch, Planes},
     vector::{load, splat},
 };

@@ -21,13 +21,9 @@ fn mean_of(local: u32, sum: vec4f) -> f32 {
 @compute @workgroup_size(GROUP_SIZE)
 fn layer_norm(
     @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
     @builtin(local_invocation_index) local: u32,
 ) {
-    let pixel = group.y * groups.x + group.x;
-    if pixel >= op.width * op.height {
-        return;
-    }
+    let pixel = op.first_group + group.x;
     let first = pixel * op.quads;
     var sum = vec4f(0.0);
     for (var quad = local; quad < op.quads; quad += GROUP_SIZE) {

@@ -1,23 +1,28 @@
 //! Max pooling.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::{
-    InstructionSet,
+    InstructionSet, dispatch,
     planes::{Patch, Planes},
     vector::{load, splat},
 };
 
-/// Each channel's maximum over tiles of `size` by `size`, which are cut short at the far edges.
-pub fn max_pool(set: InstructionSet, size: usize, input: Planes, output: &mut Patch) {
+/// Each channel's maximum over windows of `size` by `size`, which are cut short at the far edges.
+pub fn max_pool(
+    set: InstructionSet,
+    [size, stride]: [usize; 2],
+    input: Planes,
+    output: &mut Patch,
+) {
     let width = output.width();
     dispatch!(set.0, simd => for plane in output.planes() {
         for (y, results) in output.rows().zip(output.plane_mut(plane).chunks_exact_mut(width)) {
-            let band = input.rows(plane, &(y * size..input.shape.height.min((y + 1) * size)));
+            let band = input.rows(plane, &(y * stride..input.shape.height.min(y * stride + size)));
             for (x, result) in results.iter_mut().enumerate() {
                 let mut maximum = splat(simd, f32::MIN);
                 for row in band.chunks_exact(input.shape.width) {
-                    for pixel in row[x * size..].iter().take(size) {
+                    for pixel in row[x * stride..].iter().take(size) {
                         maximum = maximum.max(load(simd, &pixel.0));
                     }
                 }

@@ -1,9 +1,9 @@
 //! Operators that reduce each plane to one pixel.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 use super::{
-    InstructionSet,
+    InstructionSet, dispatch,
     planes::{Patch, Planes},
     vector::{load, sigmoid, splat},
 };

@@ -14,7 +14,7 @@ fn combine(is_noisy_or: bool, before: vec4f, here: vec4f) -> vec4f {
 }
 
 fn reduce(is_noisy_or: bool, group: u32, local: u32) {
-    let quad = group * QUADS + local % QUADS;
+    let quad = (op.first_group + group) * QUADS + local % QUADS;
     let pixels = op.input_width * op.input_height;
     var total = vec4f(0.0);
     for (var pixel = local / QUADS; pixel < pixels; pixel += SHARES) {

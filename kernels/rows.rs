@@ -1,11 +1,11 @@
 //! Kernels on plain rows of numbers, for the language stages, which always run on the CPU.
 
 use edgecap_format::LANES;
-use fearless_simd::{Simd, dispatch, prelude::*};
+use fearless_simd::{Simd, prelude::*};
 use half::f16;
 
 use super::{
-    InstructionSet,
+    InstructionSet, dispatch,
     vector::{self, exp, load, load_half, splat},
 };
 

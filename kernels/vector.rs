@@ -1,57 +1,18 @@
 //! What the kernels need of a vector beyond `fearless_simd`: fp16 loads and a few functions.
 
 use edgecap_format::{Activation, LANES};
-use fearless_simd::{Level, Simd, f32x16, i32x16, prelude::*};
+use fearless_simd::{Simd, f32x16, i32x16, prelude::*};
 use half::f16;
 
 /// One block of channels: one register with AVX-512, two with AVX2, four with NEON.
 pub type Vector<S> = f32x16<S>;
 
-/// A set of vector instructions that this processor has.
-#[derive(Clone, Copy, Debug)]
-pub struct InstructionSet(pub(super) Level);
-
-impl InstructionSet {
-    /// The widest one.
-    pub fn best() -> Self {
-        Self(Level::new())
-    }
-
-    /// All of them, widest first.
-    pub fn available() -> Vec<Self> {
-        let best = Level::new();
-        let mut levels = vec![best];
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        {
-            levels.extend(best.as_avx2().map(Level::Avx2));
-            levels.extend(best.as_sse4_2().map(Level::Sse4_2));
-            levels.extend(best.as_sse2().map(Level::Sse2));
-        }
-        levels.dedup_by_key(|level| Self(*level).name());
-        levels.into_iter().map(Self).collect()
-    }
-
-    /// Its usual name, such as "AVX2".
-    pub fn name(self) -> &'static str {
-        match self.0 {
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx512(_) => "AVX-512",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx2(_) => "AVX2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse4_2(_) => "SSE4.2",
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Sse2(_) => "SSE2",
-            #[cfg(target_arch = "aarch64")]
-            Level::Neon(_) => "NEON",
-            _ => "portable",
-        }
-    }
-}
+/// Added to a number below 2²², it leaves no bits for a fraction, and the integer in the low ones.
+pub const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
 /// Whether a [`Vector`] is a single register, which leaves room for much larger tiles.
 #[inline(always)]
-pub fn is_one_register<S: Simd>() -> bool {
+pub const fn is_one_register<S: Simd>() -> bool {
     S::f32s::LEN == LANES
 }
 
@@ -142,13 +103,15 @@ pub fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
     // ln 2 in two parts, the first short enough that its product with `twos` is exact.
     const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
     let x = x.max(-80.0);
-    let twos = (x * std::f32::consts::LOG2_E).round_ties_even();
+    // Its low bits are the exponent of the power of two.
+    let biased = x.mul_add(std::f32::consts::LOG2_E, ROUNDER + 127.0);
+    let twos = biased - (ROUNDER + 127.0);
     let rest = twos.mul_add(-LN_2[1], twos.mul_add(-LN_2[0], x));
     let mut series = splat(x.simd, 1.0 / 720.0);
     for coefficient in [1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0] {
         series = series.mul_add(rest, coefficient);
     }
-    series * ((twos.to_int::<i32x16<S>>() + 127) << 23).bitcast::<Vector<S>>()
+    series * (biased.bitcast::<i32x16<S>>() << 23).bitcast::<Vector<S>>()
 }
 
 #[inline(always)]
@@ -164,7 +127,7 @@ pub fn tanh<S: Simd>(x: Vector<S>) -> Vector<S> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use fearless_simd::dispatch;
+    use crate::kernels::{InstructionSet, dispatch};
 
     #[test]
     fn every_finite_half_is_widened_exactly() {

@@ -8,11 +8,11 @@ use std::{
 use edgecap_format::{Shape, WordId};
 
 use crate::{
-    Device, Error, Heatmap, Model, Photo, Reason, Sentence, Word,
+    Canceller, Device, Error, Heatmap, Model, Photo, Precision, Reason, Sentence, Word,
     alt_text::{self, Verdict},
     backend::{self, Executor, Results},
     detect::{self, Evidence},
-    photo::Scaler,
+    photo::Fitter,
     writer::{Sight, Writer},
 };
 
@@ -23,12 +23,24 @@ pub struct Options {
     pub device: Device,
     /// How many threads run it on the CPU. The default is one for each core, up to four.
     pub threads: Option<NonZeroUsize>,
+    /// The arithmetic that it may use.
+    pub precision: Precision,
     /// Caption even a picture that would be declined. Such a caption is [`Status::Unsure`].
     pub always: bool,
     /// Allow words such as "man" and "woman", which are guesses.
     pub gendered: bool,
     /// The most [`Description::alternatives`] to look for.
     pub alternatives: usize,
+}
+
+impl Options {
+    /// [`Self::threads`], or its default on this machine.
+    pub fn threads_or_default(&self) -> NonZeroUsize {
+        // A step of a small network is too short to share among many more threads than this.
+        const MOST: NonZeroUsize = NonZeroUsize::new(4).unwrap();
+        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        self.threads.unwrap_or_else(|| cores().min(MOST))
+    }
 }
 
 /// Whether a picture got a caption.
@@ -80,24 +92,25 @@ pub struct Timings {
 pub struct Captioner {
     model: Model,
     options: Options,
-    scaler: Scaler,
+    fitter: Fitter,
     executor: Box<dyn Executor>,
     region_shape: Shape,
     results: Results,
     evidence: Evidence,
     writer: Writer,
+    canceller: Canceller,
 }
 
 impl Captioner {
     /// Starts the device and plans the buffers.
     pub fn new(model: &Model, options: Options) -> Result<Self, Error> {
-        let threads = options.threads.unwrap_or_else(default_threads);
-        let executor = backend::executor(&model.pack().network, options.device, threads)?;
+        let executor = backend::executor(model, &options)?;
+        log::info!("{} runs on {}", model.name(), executor.device());
         Self::with_executor(model, options, executor)
     }
 
     /// Like [`new`](Self::new), with an executor of the model's network in place of the options'
-    /// device and threads.
+    /// device, threads and precision.
     pub fn with_executor(
         model: &Model,
         options: Options,
@@ -107,12 +120,13 @@ impl Captioner {
         Ok(Self {
             model: model.clone(),
             options,
-            scaler: Scaler::new(&pack.network.input),
+            fitter: Fitter::new(&pack.network.input),
             executor,
             region_shape: pack.network.shapes()?[pack.network.outputs.regions],
             results: Results::default(),
             evidence: Evidence::default(),
             writer: Writer::new(model, options),
+            canceller: Canceller::default(),
         })
     }
 
@@ -121,8 +135,16 @@ impl Captioner {
         self.executor.device()
     }
 
+    /// What another thread can stop this captioner's calls with.
+    pub fn canceller(&self) -> Canceller {
+        self.canceller.clone()
+    }
+
     /// Says what a photo shows.
     pub fn describe(&mut self, photo: &Photo) -> Result<Description, Error> {
+        if !self.model.pack().language.can_write() {
+            return Err(Error::NoLanguage);
+        }
         let mut timings = Timings::default();
         let mut lap = stopwatch();
         let verdict = self.detect(photo)?;
@@ -136,6 +158,7 @@ impl Captioner {
 
         let sight = Sight { evidence: &self.evidence, embedding: &self.results.embedding, verdict };
         let Some(best) = self.writer.best(sight) else {
+            timings.rerank = lap();
             return Ok(Description::declined(Reason::NoSentence, self.detected_words(), timings));
         };
         let alternatives = self.writer.alternatives(sight, &best);
@@ -175,13 +198,14 @@ impl Captioner {
 
     /// Fills in the results and the evidence, and says what kind of picture it is.
     fn detect(&mut self, photo: &Photo) -> Result<Verdict, Error> {
-        self.executor.run(self.scaler.scale(photo), &mut self.results)?;
+        self.canceller.reset();
+        self.executor.run(self.fitter.fit(photo), &mut self.results, &self.canceller)?;
         let Results { words, embedding, kinds, .. } = &self.results;
         if !words.iter().chain(embedding).chain(kinds).all(|value| value.is_finite()) {
             return Err(Error::NotANumber);
         }
         self.evidence.observe(words, self.model.lexicon(), &self.model.pack().language.calibration);
-        Ok(Verdict::new(self.scaler.photo(), kinds))
+        Ok(Verdict::new(self.fitter.photo(), kinds))
     }
 
     fn detected_words(&self) -> Vec<Word> {
@@ -210,7 +234,7 @@ impl Captioner {
                 logits,
                 self.region_shape,
                 region_size,
-                self.scaler.extent(),
+                self.fitter.extent(),
                 word,
             ),
         }
@@ -230,12 +254,6 @@ impl Description {
             timings,
         }
     }
-}
-
-/// A step of a small network is too short to share among many more threads than this.
-fn default_threads() -> NonZeroUsize {
-    const MOST: NonZeroUsize = NonZeroUsize::new(4).unwrap();
-    std::thread::available_parallelism().map_or(NonZeroUsize::MIN, |cores| cores.min(MOST))
 }
 
 /// Each call gives the time since the one before.

@@ -27,6 +27,7 @@
 
 mod alt_text;
 pub mod backend;
+mod cancel;
 mod captioner;
 #[cfg(feature = "decode")]
 mod decode;
@@ -42,13 +43,17 @@ pub mod text;
 mod writer;
 
 pub use alt_text::Reason;
-pub use backend::{Device, devices};
+pub use backend::{Device, Precision, devices};
+pub use cancel::Canceller;
 pub use captioner::{Captioner, Description, Options, Status, Timings};
 #[cfg(feature = "decode")]
-pub use decode::DEFAULT_MAX_PIXELS;
+pub use decode::Decoder;
 pub use detect::{Heatmap, Rectangle, Word};
 pub use edgecap_format as format;
 pub use error::Error;
 pub use model::Model;
-pub use photo::Photo;
+pub use photo::{ColourMatrix, ColourRange, Frame, MAX_SIDE, Photo, PixelFormat, Region, Rotation};
 pub use writer::Sentence;
+
+/// A photo of a cup of coffee, for trying and timing a device. It is in the public domain.
+pub const SAMPLE_JPEG: &[u8] = include_bytes!("../samples/coffee.jpg");

@@ -1,11 +1,15 @@
 //! A loaded pack.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use edgecap_format::{Document, Pack};
 
 use crate::{
-    Error,
+    Error, Precision,
+    backend::{CpuNetwork, InstructionSet},
     rerank::{Assessor, Weights},
     text::Lexicon,
 };
@@ -19,6 +23,10 @@ struct Parts {
     lexicon: Lexicon,
     reranker: Weights,
     assessor: Option<Assessor>,
+    /// By precision.
+    on_cpu: [OnceLock<Arc<CpuNetwork>>; 2],
+    #[cfg(feature = "gpu")]
+    open_gpus: crate::backend::OpenGpus,
 }
 
 impl Model {
@@ -49,7 +57,15 @@ impl Model {
         let lexicon = Lexicon::new(&pack.language.vocabulary);
         let reranker = Weights::from_named(&pack.language.reranker)?;
         let assessor = pack.language.confidence.as_ref().map(Assessor::new).transpose()?;
-        Ok(Self(Arc::new(Parts { pack, lexicon, reranker, assessor })))
+        Ok(Self(Arc::new(Parts {
+            pack,
+            lexicon,
+            reranker,
+            assessor,
+            on_cpu: Default::default(),
+            #[cfg(feature = "gpu")]
+            open_gpus: Default::default(),
+        })))
     }
 
     /// The name that the pack gives itself.
@@ -65,6 +81,17 @@ impl Model {
     /// The vocabulary.
     pub fn lexicon(&self) -> &Lexicon {
         &self.0.lexicon
+    }
+
+    /// The network for this processor, whose rounded weights all captioners share.
+    pub fn on_cpu(&self, precision: Precision) -> Result<Arc<CpuNetwork>, Error> {
+        let fresh = CpuNetwork::new(&self.0.pack.network, InstructionSet::best(), precision)?;
+        Ok(self.0.on_cpu[precision as usize].get_or_init(|| fresh.into()).clone())
+    }
+
+    #[cfg(feature = "gpu")]
+    pub(crate) fn open_gpus(&self) -> &crate::backend::OpenGpus {
+        &self.0.open_gpus
     }
 
     pub(crate) fn reranker(&self) -> &Weights {

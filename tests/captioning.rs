@@ -3,7 +3,7 @@
 #![cfg(all(feature = "tiny", feature = "decode"))]
 
 use edgecap::{
-    Captioner, Error, Model, Options, Photo, Reason, Status, backend::ReferenceExecutor,
+    Captioner, Error, Model, Options, Photo, Precision, Reason, Status, backend::ReferenceExecutor,
 };
 
 fn captioner(options: Options) -> Captioner {
@@ -31,22 +31,44 @@ fn the_whole_network_agrees_with_the_reference() {
     let reference = Box::new(ReferenceExecutor::new(&model.pack().network).unwrap());
     let mut reference = Captioner::with_executor(&model, Options::default(), reference).unwrap();
     let expected = reference.run_network(&photo).unwrap();
-    let mut fast = captioner(Options::default());
+    let largest_error = |a: &[f32], b: &[f32]| {
+        assert_eq!(a.len(), b.len());
+        a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
+    };
+    let mut exact = captioner(Options { precision: Precision::Exact, ..Options::default() });
     for (found, expected) in
-        fast.run_network(&photo).unwrap().each().into_iter().zip(expected.each())
+        exact.run_network(&photo).unwrap().each().into_iter().zip(expected.each())
     {
-        assert_eq!(found.len(), expected.len());
-        assert!(
-            found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-3)
-        );
+        assert!(largest_error(found, expected) < 1e-3);
     }
+    let mut fast = captioner(Options::default());
+    assert!(largest_error(&fast.run_network(&photo).unwrap().words, &expected.words) < 0.06);
+}
+
+#[test]
+fn a_cancelled_call_stops_and_the_next_does_not() {
+    let (mut captioner, photo) = (captioner(Options::default()), sample("cat"));
+    let (canceller, expected) = (captioner.canceller(), captioner.describe(&photo).unwrap().text);
+    std::thread::scope(|scope| {
+        let calls = scope.spawn(|| (0..1000).find_map(|_| captioner.describe(&photo).err()));
+        while !calls.is_finished() {
+            canceller.cancel();
+            std::thread::yield_now();
+        }
+        assert!(matches!(calls.join().unwrap(), Some(Error::Cancelled)));
+    });
+    assert_eq!(captioner.describe(&photo).unwrap().text, expected);
 }
 
 #[test]
 fn a_word_is_placed_on_the_side_where_it_is() {
     let (cat, coffee) = (sample("cat"), sample("coffee"));
     let rows = |photo: &Photo| {
-        photo.rgb().chunks(photo.width() as usize * 3).map(<[u8]>::to_vec).collect::<Vec<_>>()
+        photo
+            .to_rgb(photo.width(), photo.height())
+            .chunks(photo.width() as usize * 3)
+            .map(<[u8]>::to_vec)
+            .collect::<Vec<_>>()
     };
     let both: Vec<u8> = rows(&coffee)
         .into_iter()
@@ -95,10 +117,7 @@ fn pictures_of_any_shape_are_answered() {
 #[test]
 fn a_buffer_of_the_wrong_size_is_refused() {
     for (width, height, length) in [(2, 2, 11), (2, 2, 13), (0, 0, 0), (u32::MAX, u32::MAX, 3)] {
-        assert!(matches!(
-            Photo::from_rgb(width, height, vec![0; length]),
-            Err(Error::PixelCount { .. })
-        ));
+        assert!(matches!(Photo::from_rgb(width, height, vec![0; length]), Err(Error::Frame(_))));
     }
 }
 

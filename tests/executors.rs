@@ -4,7 +4,8 @@
 mod common;
 
 use edgecap::{
-    backend::{CpuExecutor, Executor, InstructionSet, ReferenceExecutor, Results},
+    Canceller, Precision,
+    backend::{CpuExecutor, CpuNetwork, Executor, InstructionSet, ReferenceExecutor, Results},
     format::{
         Activation, Filter, Fit, Input, LANES, Network, Norm, Operator, Outputs, Shape, ValueId,
         Window,
@@ -98,6 +99,12 @@ impl Builder {
         self.conv(input, Window::POINT, channels, None)
     }
 
+    /// With enough channels to be worth computing in integers.
+    fn wide(&mut self, input: ValueId, window: Window) -> ValueId {
+        let channels = self.rng.usize(32..70);
+        self.conv(input, window, channels, None)
+    }
+
     fn depthwise(&mut self, input: ValueId, window: Window) -> ValueId {
         let filter = self.filter(window, 1, self.shape(input).channels);
         self.push(Operator::Depthwise { input, filter })
@@ -124,8 +131,10 @@ impl Builder {
     }
 
     fn max_pool(&mut self, input: ValueId) -> ValueId {
-        let size = self.rng.usize(2..6);
-        self.push(Operator::MaxPool { input, size })
+        let (size, Shape { height, width, .. }) = (self.rng.usize(2..6), self.shape(input));
+        let (stride, rounds_down) =
+            (self.rng.usize(2..=size), size <= height.min(width) && self.rng.bool());
+        self.push(Operator::MaxPool { input, size, stride, rounds_down })
     }
 
     fn attention(&mut self, asking: ValueId, answering: ValueId) -> ValueId {
@@ -140,7 +149,27 @@ impl Builder {
 /// Adds the operators under test to a network whose value 1 has a random number of channels.
 type Case = (&'static str, fn(&mut Builder) -> ValueId);
 
-const CASES: [Case; 18] = [
+const CASES: [Case; 21] = [
+    ("wide convolution", |b| {
+        let (wide, channels) = (b.wide(1, Window::POINT), b.rng.usize(32..90));
+        let window = if b.rng.bool() { Window::POINT } else { b.window(wide) };
+        b.conv(wide, window, channels, None)
+    }),
+    ("wide 3×3, with or without a pool", |b| {
+        let wide = b.wide(1, Window::POINT);
+        let input = b.wide(wide, Window { kernel: 3, stride: 1, padding: 1 });
+        if b.rng.bool() {
+            input
+        } else {
+            b.push(Operator::MaxPool { input, size: 2, stride: 2, rounds_down: false })
+        }
+    }),
+    ("wide block", |b| {
+        let wide = b.wide(1, Window::POINT);
+        let expanded = b.wide(wide, Window::POINT);
+        let filtered = b.depthwise(expanded, Window { kernel: 5, stride: 1, padding: 2 });
+        b.conv(filtered, Window::POINT, b.shape(wide).channels, Some(wide))
+    }),
     ("convolution of the picture", |b| b.any_conv(0)),
     ("convolution", |b| b.any_conv(1)),
     ("1×1 convolution", |b| b.pointwise(1)),
@@ -186,7 +215,7 @@ const CASES: [Case; 18] = [
         b.attention(tokens, tokens)
     }),
     ("attention to another value", |b| {
-        let few = b.push(Operator::MaxPool { input: 1, size: 13 });
+        let few = b.push(Operator::MaxPool { input: 1, size: 13, stride: 13, rounds_down: false });
         if b.rng.bool() { b.attention(few, 1) } else { b.attention(1, few) }
     }),
     ("tanh", |b| b.push(Operator::Tanh { input: 1 })),
@@ -217,8 +246,10 @@ const CASES: [Case; 18] = [
 /// Runs each case with `seeds` networks on each executor that `executors` gives.
 fn hold_to_reference(
     seeds: u64,
-    executors: impl Fn(&Network, &mut Rng) -> Vec<(String, Box<dyn Executor>)>,
+    executors: impl Fn(&Network, &mut Rng) -> Vec<(String, Precision, Box<dyn Executor>)>,
 ) {
+    // Under emulation, fewer.
+    let seeds = std::env::var("EDGECAP_TEST_SEEDS").map_or(seeds, |count| count.parse().unwrap());
     for (index, (case, build)) in (0..).zip(CASES) {
         for seed in (0..seeds).map(|seed| index * 1000 + seed) {
             let mut builder = Builder::new(seed);
@@ -232,8 +263,10 @@ fn hold_to_reference(
                 let bytes = network.input.width * network.input.height * 3;
                 let rgb: Vec<u8> = (0..bytes).map(|_| rng.u8(..)).collect();
                 let expected = run(&mut reference, &rgb);
-                for (name, executor) in &mut executors {
-                    assert_close(
+                for (name, precision, executor) in &mut executors {
+                    let check =
+                        if *precision == Precision::Exact { assert_close } else { assert_near };
+                    check(
                         &run(executor.as_mut(), &rgb),
                         &expected,
                         &format!("{case}, seed {seed}, {name}"),
@@ -246,7 +279,7 @@ fn hold_to_reference(
 
 fn run(executor: &mut dyn Executor, rgb: &[u8]) -> Results {
     let mut results = Results::default();
-    executor.run(rgb, &mut results).unwrap();
+    executor.run(rgb, &mut results, &Canceller::default()).unwrap();
     results
 }
 
@@ -260,30 +293,82 @@ fn assert_close(found: &Results, expected: &Results, label: &str) {
     }
 }
 
+/// Bytes are off by a few parts in a hundred. A misplaced pixel or channel would be off by the whole.
+fn assert_near(found: &Results, expected: &Results, label: &str) {
+    let size = |values: &mut dyn Iterator<Item = f32>| {
+        let (sum, count) = values.fold((0.0, 0.0), |(sum, count), x| (sum + x * x, count + 1.0));
+        (sum / f32::max(count, 1.0)).sqrt()
+    };
+    for (found, expected) in found.each().into_iter().zip(expected.each()) {
+        assert_eq!(found.len(), expected.len(), "{label}");
+        let errors = found.iter().zip(expected).map(|(found, expected)| (found - expected).abs());
+        let usual = size(&mut expected.iter().copied()).max(1.0);
+        let (mean, worst) = (size(&mut errors.clone()) / usual, errors.fold(0.0, f32::max) / usual);
+        assert!(mean < 0.06 && worst < 0.5, "{label}: off by {mean}, and at worst {worst}");
+    }
+}
+
 #[test]
 fn every_instruction_set_matches_the_reference() {
     let sets = InstructionSet::available();
     println!("{:?}", sets.iter().map(|set| set.name()).collect::<Vec<_>>());
-    hold_to_reference(48, |network, rng| {
-        let start = |&set: &InstructionSet| -> (String, Box<dyn Executor>) {
-            let threads = rng.usize(1..=4);
-            let executor = CpuExecutor::new(network, set, threads.try_into().unwrap()).unwrap();
-            (format!("{} on {threads} threads", set.name()), Box::new(executor))
+    hold_to_reference(32, |network, rng| {
+        let start = |(set, precision): (InstructionSet, _)| -> (_, _, Box<dyn Executor>) {
+            let (cpu, threads) =
+                (CpuNetwork::new(network, set, precision).unwrap(), rng.usize(1..=4));
+            let executor = CpuExecutor::new(cpu, threads.try_into().unwrap()).unwrap();
+            (
+                format!("{} on {threads} threads, {precision:?}", set.name()),
+                precision,
+                Box::new(executor),
+            )
         };
-        sets.iter().map(start).collect()
+        sets.iter()
+            .flat_map(|&set| [(set, Precision::Exact), (set, Precision::Fast)])
+            .map(start)
+            .collect()
     });
+}
+
+/// Its shorts leave far less error than [`assert_near`] allows.
+#[test]
+fn winograd_is_all_but_exact() {
+    for seed in 0..8 {
+        let mut builder = Builder::new(seed);
+        let wide = builder.wide(0, Window::POINT);
+        builder.wide(wide, Window { kernel: 3, stride: 1, padding: 1 });
+        let Builder { mut rng, network } = builder;
+        let rgb =
+            Vec::from_iter((0..network.input.width * network.input.height * 3).map(|_| rng.u8(..)));
+        let expected = run(&mut ReferenceExecutor::new(&network).unwrap(), &rgb).words;
+        let largest = expected.iter().fold(1.0, |largest, x| x.abs().max(largest));
+        for set in InstructionSet::available() {
+            let cpu = CpuNetwork::new(&network, set, Precision::Fast).unwrap();
+            let found = run(&mut CpuExecutor::new(cpu, 2.try_into().unwrap()).unwrap(), &rgb).words;
+            let worst = found.iter().zip(&expected).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max);
+            assert!(worst < 0.02 * largest, "seed {seed}, {}: {worst} of {largest}", set.name());
+        }
+    }
+}
+
+#[cfg(feature = "gpu")]
+fn on_gpu(network: &Network, device: edgecap::Device) -> Box<dyn Executor> {
+    let edgecap::Device::Gpu { api, index } = device else { panic!("{device} is no GPU") };
+    Box::new(edgecap::backend::GpuExecutor::new(network, api, index).unwrap())
 }
 
 #[cfg(feature = "gpu")]
 #[test]
 fn the_wgsl_kernels_match_the_reference() {
-    use edgecap::{Device, backend::executor};
-
-    let Some(gpu) = edgecap::devices().into_iter().find(|info| info.device != Device::Cpu) else {
+    let gpus = &edgecap::devices()[1..];
+    if gpus.is_empty() {
         return common::skip("the WGSL kernels", "this machine has no GPU");
-    };
-    hold_to_reference(16, |network, _| {
-        vec![(gpu.name.clone(), executor(network, gpu.device, 1.try_into().unwrap()).unwrap())]
+    }
+    hold_to_reference(8, |network, _| {
+        let start = |gpu: &edgecap::backend::DeviceInfo| {
+            (gpu.device.to_string(), Precision::Exact, on_gpu(network, gpu.device))
+        };
+        gpus.iter().map(start).collect()
     });
 }
 
@@ -291,20 +376,21 @@ fn the_wgsl_kernels_match_the_reference() {
 #[cfg(feature = "gpu")]
 #[test]
 fn a_filter_too_large_for_one_gpu_binding_is_cut_into_parts() {
-    use edgecap::{Device, backend::executor};
-
-    let Some(gpu) = edgecap::devices().into_iter().find(|info| info.device != Device::Cpu) else {
+    let Some(gpu) = edgecap::devices().into_iter().nth(1) else {
         return common::skip("a large filter", "this machine has no GPU");
     };
     let mut builder = Builder::new(1);
     (builder.network.input.width, builder.network.input.height) = (2, 1);
     let wide = builder.conv(0, Window::POINT, 8200, None);
     builder.conv(wide, Window::POINT, 8200, Some(wide));
-    let [on_gpu, on_cpu] = [gpu.device, Device::Cpu].map(|device| {
-        let mut executor = executor(&builder.network, device, 1.try_into().unwrap()).unwrap();
-        run(executor.as_mut(), &[10, 200, 30, 140, 50, 60])
-    });
-    assert_close(&on_gpu, &on_cpu, "a filter of 134 MB");
+    let cpu = CpuNetwork::new(&builder.network, InstructionSet::best(), Precision::Exact).unwrap();
+    let rgb = [10, 200, 30, 140, 50, 60];
+    let expected = run(&mut CpuExecutor::new(cpu, 1.try_into().unwrap()).unwrap(), &rgb);
+    assert_close(
+        &run(on_gpu(&builder.network, gpu.device).as_mut(), &rgb),
+        &expected,
+        "a filter of 134 MB",
+    );
 }
 
 /// The reference is the oracle for the rest, so it is itself held to sums done by hand.

@@ -60,8 +60,8 @@ impl Reason {
     }
 }
 
-/// Above a half, since the head sees far more photos than anything else, and leans towards them.
-const MIN_PHOTO_CHANCE: f32 = 0.7;
+/// A trainer sets how strict a pack is by moving the logit of a photo.
+const MIN_PHOTO_CHANCE: f32 = 0.5;
 
 /// Whether a picture is a photo that can be described.
 #[derive(Clone, Copy, Debug)]
@@ -115,6 +115,7 @@ mod tests {
             |chances: [f32; KINDS]| Verdict::new(&[0, 0, 0, 99, 99, 99], &chances.map(f32::ln));
         let split = judge([0.4, 0.0, 0.0, 0.25, 0.35, 0.0, 0.0, 0.0]);
         assert!((split.photo_chance - 0.4).abs() < 1e-6 && split.reason == Some(Reason::Blurred));
-        assert_eq!(judge([0.9, 0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.0]).reason, None);
+        assert_eq!(judge([0.51, 0.0, 0.0, 0.0, 0.49, 0.0, 0.0, 0.0]).reason, None);
+        assert!(judge([0.49, 0.0, 0.0, 0.0, 0.51, 0.0, 0.0, 0.0]).reason.is_some());
     }
 }

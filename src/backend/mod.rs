@@ -7,17 +7,16 @@ mod gpu;
 mod plan;
 mod reference;
 
-use std::num::NonZeroUsize;
-
-pub use cpu::CpuExecutor;
+pub use cpu::{CpuExecutor, CpuNetwork, Layer};
 pub use device::{Api, Device, DeviceInfo, DeviceKind, devices};
-use edgecap_format::Network;
 #[cfg(feature = "gpu")]
 pub use gpu::GpuExecutor;
+#[cfg(feature = "gpu")]
+pub(crate) use gpu::OpenGpus;
 pub use reference::ReferenceExecutor;
 
-use crate::Error;
 pub use crate::kernels::InstructionSet;
+use crate::{Canceller, Error, Model, Options};
 
 /// The numbers of a network's [`Outputs`](edgecap_format::Outputs), each laid out as
 /// `[row][column][channel]`. One that the network lacks is empty.
@@ -48,27 +47,42 @@ pub trait Executor: Send {
     ///
     /// # Panics
     /// If `rgb` has another size.
-    fn run(&mut self, rgb: &[u8], results: &mut Results) -> Result<(), Error>;
+    fn run(
+        &mut self,
+        rgb: &[u8],
+        results: &mut Results,
+        canceller: &Canceller,
+    ) -> Result<(), Error>;
 
     /// The device that does the work. Never [`Device::Auto`].
     fn device(&self) -> Device;
 }
 
+/// The arithmetic that a network may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    /// Integers, where the processor multiplies those faster. Captions are as good, but not always
+    /// the same.
+    #[default]
+    Fast,
+    /// f32 throughout.
+    Exact,
+}
+
 /// Starts the executor for a device. A device that is asked for by name is used or is an error.
-pub fn executor(
-    network: &Network,
-    device: Device,
-    threads: NonZeroUsize,
-) -> Result<Box<dyn Executor>, Error> {
-    match device {
+pub fn executor(model: &Model, options: &Options) -> Result<Box<dyn Executor>, Error> {
+    match options.device {
         // Waking a GPU takes longer than the CPU needs for a whole caption.
         Device::Auto | Device::Cpu => {
-            Ok(Box::new(CpuExecutor::new(network, InstructionSet::best(), threads)?))
+            let network = model.on_cpu(options.precision)?;
+            Ok(Box::new(CpuExecutor::new(network, options.threads_or_default())?))
         }
         #[cfg(feature = "gpu")]
-        Device::Gpu { api, index } => Ok(Box::new(GpuExecutor::new(network, api, index)?)),
+        Device::Gpu { api, index } => {
+            Ok(Box::new(model.open_gpus().share(&model.pack().network, api, index)?))
+        }
         #[cfg(not(feature = "gpu"))]
-        Device::Gpu { .. } => {
+        device @ Device::Gpu { .. } => {
             Err(Error::NoDevice { device, why: "this build leaves out the `gpu` feature".into() })
         }
     }

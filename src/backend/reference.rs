@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_2_PI;
 use edgecap_format::{Activation, Filter, LANES, Network, Norm, Operator, Shape, Window};
 
 use super::{Device, Executor, Results};
-use crate::Error;
+use crate::{Canceller, Error};
 
 /// The slow, plain executor.
 pub struct ReferenceExecutor {
@@ -21,7 +21,7 @@ impl ReferenceExecutor {
 }
 
 impl Executor for ReferenceExecutor {
-    fn run(&mut self, rgb: &[u8], results: &mut Results) -> Result<(), Error> {
+    fn run(&mut self, rgb: &[u8], results: &mut Results, _: &Canceller) -> Result<(), Error> {
         let (input, picture) = (self.network.input, self.shapes[0]);
         assert_eq!(rgb.len(), picture.pixels() * 3);
         let mut values = vec![Value::from_fn(picture, |y, x, c| {
@@ -78,9 +78,9 @@ fn compute(operator: &Operator, values: &[Value], shape: Shape) -> Value {
         Operator::Depthwise { input, ref filter } => {
             each(&|y, x, c| convolve(filter, &values[input], c..c + 1, y, x, c))
         }
-        Operator::MaxPool { input, size } => each(&|y, x, c| {
+        Operator::MaxPool { input, size, stride, .. } => each(&|y, x, c| {
             let input = &values[input];
-            let tile = |index: usize, side: usize| index * size..side.min((index + 1) * size);
+            let tile = |index: usize, side: usize| index * stride..side.min(index * stride + size);
             tile(y, input.shape.height)
                 .flat_map(|y| tile(x, input.shape.width).map(move |x| input.at(y, x, c)))
                 .fold(f64::MIN, f64::max)

@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use edgecap::{Device, Model, Options};
+use edgecap::{Decoder, Device, Model, Options};
 
 use crate::models::Store;
 
@@ -17,20 +17,22 @@ pub struct Engine {
     /// auto, cpu, or one of vulkan, metal, dx12 and gl with an optional :INDEX
     #[arg(long, default_value = "auto")]
     device: Device,
-    /// Threads for the network on the CPU [default: one for each core, up to four]
+    /// Threads in all [default: one for each core, and up to four for one photo]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: Option<u16>,
-    /// The arithmetic that the network may use. Every device meets both in f32
+    /// The arithmetic that the network may use
     #[arg(long, value_enum, default_value = "fast")]
     precision: Precision,
     /// Refuse a picture with more pixels than this
-    #[arg(long, value_name = "N", default_value_t = edgecap::DEFAULT_MAX_PIXELS)]
+    #[arg(long, value_name = "N", default_value_t = Decoder::DEFAULT_MAX_PIXELS)]
     pub max_pixels: u64,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Precision {
+    /// Integers, where the processor multiplies those faster
     Fast,
+    /// f32 throughout
     Exact,
 }
 
@@ -41,9 +43,18 @@ impl Engine {
         store.open(self.model.as_deref().unwrap_or(store.default_model().name.as_ref()))
     }
 
-    /// The device and the threads, with all else at its default.
+    /// The device, the threads and the precision, with all else at its default.
     pub fn options(&self) -> Options {
         let threads = self.threads.and_then(|threads| NonZeroUsize::new(threads.into()));
-        Options { device: self.device, threads, ..Options::default() }
+        let precision = match self.precision {
+            Precision::Fast => edgecap::Precision::Fast,
+            Precision::Exact => edgecap::Precision::Exact,
+        };
+        Options { device: self.device, threads, precision, ..Options::default() }
+    }
+
+    /// The decoder for whole photos.
+    pub fn decoder(&self, model: &Model) -> Decoder {
+        Decoder { max_pixels: self.max_pixels, ..Decoder::for_model(model) }
     }
 }

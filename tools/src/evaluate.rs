@@ -4,13 +4,13 @@ use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use edgecap::{Captioner, Options, Photo, detect::Evidence, text::Lexicon};
+use edgecap::{Captioner, Options, detect::Evidence, text::Lexicon};
 use edgecap_format::Language;
 use indicatif::ProgressIterator;
 use serde::Serialize;
 
 use crate::{
-    coco::{self, Example},
+    captions::{self, Example},
     engine::Engine,
     files::ensure_distinct,
     metrics::{
@@ -24,7 +24,7 @@ use crate::{
 /// Scores a model on captioned photos that it did not train on
 #[derive(Args)]
 pub struct Evaluation {
-    /// Reference captions in COCO's JSON format
+    /// Reference captions, as COCO's JSON, CSV, TSV or JSON Lines
     #[arg(long, value_name = "FILE")]
     captions: PathBuf,
     /// The folder of their photos
@@ -46,7 +46,7 @@ pub struct Evaluation {
 impl Evaluation {
     /// Captions every photo, as `describe --always --gendered` does. Returns what to print.
     pub fn run(&self) -> Result<String> {
-        let examples = coco::read(&self.captions, &self.photos)?;
+        let examples = captions::read(&self.captions, &self.photos)?;
         anyhow::ensure!(!examples.is_empty(), "{} holds no captions", self.captions.display());
         let tags = read_parts_of_speech(self.parts_of_speech.as_deref())?;
         if let Some(results) = &self.results {
@@ -60,7 +60,7 @@ impl Evaluation {
 
         let mut answer = |Example { path, .. }: &Example| {
             // Scores over only the readable photos could not be compared with any others.
-            let photo = Photo::open_within(path, self.engine.max_pixels);
+            let photo = self.engine.decoder(&model).open(path);
             let photo = photo.with_context(|| path.display().to_string())?;
             let caption = captioner.describe(&photo)?.caption.unwrap_or_default();
             anyhow::Ok((caption, Arc::new(captioner.evidence().clone())))
@@ -69,7 +69,7 @@ impl Evaluation {
         let answers = examples.iter().progress_with(bar).map(&mut answer);
         let (captions, evidence): (Vec<_>, Vec<_>) = answers.collect::<Result<_>>()?;
         if let Some(results) = &self.results {
-            coco::write_results(results, &examples, &captions)?;
+            captions::write_results(results, &examples, &captions)?;
         }
         let report = Report::new(&model.pack().language, &examples, &captions, &evidence, &tags);
         Ok(if self.json { serde_json::to_string(&report)? } else { report.to_string() })

@@ -12,6 +12,18 @@ use walkdir::{DirEntry, WalkDir};
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
+/// A text file, in UTF-8 or in what its byte-order mark says.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).with_context(|| path.display().to_string())?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(
+        !is_malformed && !text.contains('\0'),
+        "{} is not in UTF-8: save it again as that",
+        path.display()
+    );
+    Ok(text.into())
+}
+
 /// Writes beside `path`, then renames. A link is followed, and a pipe or a device is written to.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> std::io::Result<()> {

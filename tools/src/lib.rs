@@ -2,7 +2,7 @@
 //!
 //! It is a library so that tests can reach it, and makes no promise of stability.
 
-pub mod coco;
+pub mod captions;
 pub mod convert;
 pub mod engine;
 pub mod evaluate;

@@ -20,8 +20,13 @@ pub fn exit_code(program: &str, result: anyhow::Result<()>) -> ExitCode {
 /// Keeps a file's name from breaking a line or driving the terminal.
 pub fn escape_controls(text: &str) -> String {
     let escape =
-        |c: char| if c.is_control() { c.escape_default().collect() } else { String::from(c) };
+        |c: char| if breaks_lines(c) { c.escape_default().collect() } else { String::from(c) };
     text.chars().map(escape).collect()
+}
+
+/// Whether a terminal or a program that splits lines could act on a character.
+pub fn breaks_lines(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}')
 }
 
 /// A bar that shows only on a terminal, and goes when it is done.

@@ -107,7 +107,7 @@ fn what_is_not_a_usable_photo_is_named_for_what_it_is() {
 
         let always = Options { always: true, ..Options::default() };
         let forced = describe(&Model::tiny().unwrap(), &picture, always);
-        assert!(forced.status == Status::Unsure && forced.confidence.unwrap() < 0.7, "{forced:?}");
+        assert!(forced.status == Status::Unsure && forced.confidence.unwrap() < 0.5, "{forced:?}");
         assert_eq!(forced.text, format!("Possibly {}.", forced.caption.unwrap()));
     }
 }
@@ -117,7 +117,7 @@ fn a_photo_with_mild_faults_keeps_its_caption() {
     let mut signed = sample(CAT);
     write(&mut signed, 10, 270, "MISSING SINCE 12 MAY - PLEASE CALL", WHITE);
     let grey = image::open(CAT).unwrap().grayscale().into_rgb8();
-    let (dim, soft) = (with_levels(sample(CAT), |l| l * 0.8), imageops::blur(&sample(CAT), 1.0));
+    let (dim, soft) = (with_levels(sample(CAT), |l| l * 0.5), imageops::blur(&sample(CAT), 1.0));
     for picture in [signed, grey, dim, soft, imageops::thumbnail(&sample(CAT), 180, 120)] {
         let Description { caption, text, .. } = by_default(&picture);
         assert!(caption.is_some_and(|caption| caption.contains("cat")), "{text}");

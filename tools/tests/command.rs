@@ -10,7 +10,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use image::{DynamicImage, ImageEncoder, Rgba, RgbaImage, codecs::png::PngEncoder};
+use image::{RgbImage, imageops};
 use programs::{CAT, COFFEE, Run, command, edgecap};
 use serde_json::{Value, json};
 
@@ -135,8 +135,13 @@ fn a_gpu_gives_the_cpus_words_and_captions() {
         assert_eq!(devices, ["cpu"]);
         return common::skip("captioning on a GPU", "this machine has no GPU");
     };
-    let describe =
-        |device| edgecap(here(), &["describe", "--json", "--device", device, CAT, COFFEE]).lines();
+    let describe = |device| {
+        edgecap(
+            here(),
+            &["describe", "--json", "--precision=exact", "--device", device, CAT, COFFEE],
+        )
+        .lines()
+    };
     let (on_cpu, on_gpu) = (describe("cpu"), describe(gpu));
     assert_eq!(on_gpu.len(), 2);
     for (on_cpu, on_gpu) in on_cpu.iter().zip(on_gpu) {
@@ -166,27 +171,46 @@ fn words_lists_the_detections_and_draws_them() {
 }
 
 #[test]
-fn a_turned_or_partly_hidden_photo_reads_as_a_viewer_shows_it() {
+fn a_turn_and_a_region_choose_what_is_described() {
     let folder = tempfile::tempdir().unwrap();
-    let words =
-        |name: &str| edgecap(folder.path(), &["words", "--json", name]).lines()[0]["words"].clone();
-    let cat = image::open(CAT).unwrap();
-    cat.save(folder.path().join("upright.png")).unwrap();
+    let mut both = RgbImage::new(1051, 400);
+    imageops::replace(&mut both, &image::open(COFFEE).unwrap().into_rgb8(), 0, 0);
+    imageops::replace(&mut both, &image::open(CAT).unwrap().into_rgb8(), 600, 100);
+    imageops::rotate90(&both).save(folder.path().join("both.png")).unwrap();
+    let describe = |region| {
+        edgecap(folder.path(), &["describe", "both.png", "--rotate", "-90", "--region", region])
+    };
+    assert!(describe("600,100,9999,9999").out.contains(" cat"));
+    assert!(
+        describe("0, 0, 600, 400").out.contains(" c")
+            && !describe("0,0,600,400").out.contains(" cat")
+    );
+    describe("1051,0,5,5").assert_fails_saying("covers none of the 1051×400 picture");
+    assert_eq!(describe("0,0,5").code, 2);
+}
 
-    let mut encoder = PngEncoder::new(File::create(folder.path().join("turned.png")).unwrap());
-    let turn_clockwise = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
-    encoder.set_exif_metadata(turn_clockwise.into()).unwrap();
-    cat.rotate270().write_with_encoder(encoder).unwrap();
-    assert_eq!(words("turned.png"), words("upright.png"));
+#[test]
+fn bench_times_the_stages_and_the_layers() {
+    let out = edgecap(here(), &["bench", "--layers"]).succeeded().out;
+    let time = |stage| -> f32 {
+        out.lines()
+            .find_map(|line| line.strip_prefix(stage))
+            .unwrap()
+            .trim_end_matches(" ms")
+            .trim()
+            .parse()
+            .unwrap()
+    };
+    assert!(0.0 < time("detect") && time("detect") < time("total"), "{out}");
+    assert!(out.contains("depthwise 5×5") && out.contains("6×6×1000"), "{out}");
+}
 
-    for (name, hidden) in [("hidden.png", None), ("white.png", Some(Rgba([255; 4])))] {
-        let mut pixels: RgbaImage = cat.to_rgba8();
-        for (_, _, pixel) in pixels.enumerate_pixels_mut().filter(|&(x, _, _)| x > 100) {
-            *pixel = hidden.unwrap_or(Rgba([pixel[0], pixel[1], pixel[2], 0]));
-        }
-        DynamicImage::from(pixels).save(folder.path().join(name)).unwrap();
-    }
-    assert_eq!(words("hidden.png"), words("white.png"));
+#[test]
+fn completions_and_the_manual_cover_the_options() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(edgecap(here(), &["completions", "bash"]).out.contains("--files-from"));
+    edgecap(folder.path(), &["manual", "."]).succeeded();
+    assert!(fs::read_to_string(folder.path().join("edgecap-watch.1")).unwrap().contains("fps"));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use edgecap::{
     rerank::{Assessor, FEATURES, Weights},
     text::{Lexicon, tokenize},
 };
-use edgecap_tools::coco::{self, Caption};
+use edgecap_tools::captions::Caption;
 use edgecap_tools::train::{
     SEARCH,
     audit::Auditor,
@@ -44,7 +44,8 @@ fn noisy_logits(lexicon: &Lexicon, index: usize, rng: &mut Rng) -> Vec<f32> {
 fn the_language_stages_learn_a_made_up_world() {
     let mut rng = Rng::with_seed(3);
     let captions = made_up_captions(2400, &mut rng);
-    let lexicon = Lexicon::new(&vocabulary::build(captions.iter().map(Vec::as_slice), 100, 100));
+    let lexicon =
+        Lexicon::new(&vocabulary::build(captions.iter().map(Vec::as_slice), &[], 100, 100));
     let encoder = Encoder::new(&lexicon);
     let id = |word: &str| encoder.encode(&[word.into()])[0];
     assert_eq!(lexicon.used_up_by(id("dog")).collect::<Vec<_>>(), [id("dog"), id("puppy")]);
@@ -104,7 +105,8 @@ fn minimising_risk_brings_the_sentence_that_most_people_agree_with_to_the_top() 
         named.iter().chain(&vague).map(|text| tokenize(text)).collect::<Vec<_>>()
     };
     let captions: Vec<_> = (0..2400).map(captions).collect();
-    let lexicon = Lexicon::new(&vocabulary::build(captions.iter().map(Vec::as_slice), 100, 100));
+    let lexicon =
+        Lexicon::new(&vocabulary::build(captions.iter().map(Vec::as_slice), &[], 100, 100));
     let encoder = Encoder::new(&lexicon);
     let logits: Vec<_> = (0..2400).map(|index| noisy_logits(&lexicon, index, &mut rng)).collect();
     let photos: Vec<HeldOut> =
@@ -154,7 +156,7 @@ fn followers_are_what_several_people_wrote_less_their_slips_and_dangling_words()
         ("in white", 3),
     ];
     let captions: Vec<_> = texts.iter().flat_map(|&(text, n)| vec![tokenize(text); n]).collect();
-    let lexicon = Lexicon::new(&vocabulary::build([&captions[..]].into_iter(), 100, 100));
+    let lexicon = Lexicon::new(&vocabulary::build([&captions[..]].into_iter(), &[], 100, 100));
     let encoder = Encoder::new(&lexicon);
     let followers = followers::find(&lexicon, &encoder.encode_all(&captions));
     let after = |word: &str| {
@@ -184,7 +186,7 @@ fn a_word_counts_as_invented_only_if_people_would_have_said_it() {
         photo(["a man", "a woman", "a woman"]),
     ];
     let captions = Vec::from_iter(captions.iter().cycle().take(200));
-    let lexicon = Lexicon::new(&vocabulary::build(captions.iter().map(|c| &c[..]), 100, 100));
+    let lexicon = Lexicon::new(&vocabulary::build(captions.iter().map(|c| &c[..]), &[], 100, 100));
     let encoder = Encoder::new(&lexicon);
     let photos = |count| -> Vec<HeldOut> {
         captions.iter().map(|c| (&[][..], encoder.encode_all(&c[..count]))).collect()
@@ -224,7 +226,7 @@ fn confidence_recovers_the_chances_behind_the_outcomes() {
 #[test]
 fn insults_are_never_learnt() {
     let captions = vec![tokenize("An ugly, fat man and a dog"); 10];
-    let vocabulary = vocabulary::build([&captions[..]].into_iter(), 100, 100);
+    let vocabulary = vocabulary::build([&captions[..]].into_iter(), &[], 100, 100);
     assert_eq!(vocabulary.words, ["a", "an", "and", "dog", "man"]);
 }
 
@@ -299,30 +301,4 @@ fn mert_finds_the_weights_behind_the_gains() {
         choices.filter(|(list, choice)| truth.best(&list.features) == Some(*choice)).count();
     assert!(right >= 190, "{right} of 200");
     assert!((tuned.weights.0[1] / tuned.weights.0[2] + 2.0).abs() < 0.2, "{:?}", tuned.weights);
-}
-
-#[test]
-fn coco_files_read_the_same_however_they_were_saved() {
-    let read = |text: &str| {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, text).unwrap();
-        let examples =
-            coco::read(file.path(), ".".as_ref()).map_err(|error| format!("{error:#}"))?;
-        let name = |path: &std::path::Path| path.file_name().unwrap().display().to_string();
-        Ok::<_, String>(Vec::from_iter(examples.into_iter().map(|e| (name(&e.path), e.captions))))
-    };
-    let clean = r#"{"images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "b.jpg"}],
-        "annotations": [{"image_id": 2, "caption": "A café."}, {"image_id": 1, "caption": " "}]}"#;
-    let expected = Ok(vec![("b.jpg".to_string(), vec![tokenize("a café")])]);
-    for text in [
-        clean.into(),
-        clean.replace('é', "e\u{301}"),
-        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
-        clean.replace("_id\": 2", "_id\": \"2\""),
-    ] {
-        assert_eq!(read(&text), expected);
-    }
-    assert!(read(&clean.replace("_id\": 2", "_id\": 3")).unwrap_err().contains("id 3"));
-    assert!(read(&clean.replace("\"id\": 2", "\"id\": 1")).unwrap_err().contains("two images"));
-    assert!(read("[]").unwrap_err().contains("COCO"));
 }

@@ -12,7 +12,7 @@ use std::{
 };
 
 use edgecap::{
-    Captioner, Model, Options, Photo, Reason, Status,
+    Captioner, Model, Options, Photo, Precision, Reason, Status,
     format::{Operator, Pack},
     generate::Template,
     rerank::{FEATURES, PAPER_FEATURES, TextEncoder},
@@ -107,13 +107,10 @@ fn mobilenet_trainer(folder: &Path, output: &str) -> Command {
 
 /// The Python to train with, and a folder that holds the data set.
 fn prepare() -> Option<(PathBuf, TempDir)> {
-    let Some(python) = std::env::var_os("EDGECAP_PYTHON") else {
-        common::skip("the trainer", "set EDGECAP_PYTHON to a Python with .ci/requirements.txt");
-        return None;
-    };
+    let python = common::python("the trainer")?;
     let folder = tempfile::tempdir().unwrap();
     write_data_set(folder.path());
-    Some((python.into(), folder))
+    Some((python, folder))
 }
 
 fn unseen_scenes(folder: &Path, count: usize) -> Vec<Scene> {
@@ -265,7 +262,8 @@ fn results_match_pytorch(model: &Model, mut python: Command, checkpoint: &Path, 
         );
     };
 
-    let mut captioner = Captioner::new(model, Options::default()).unwrap();
+    let exact = Options { precision: Precision::Exact, ..Options::default() };
+    let mut captioner = Captioner::new(model, exact).unwrap();
     for (index, scene) in scenes.iter().enumerate() {
         let results = captioner.run_network(&Photo::open(&scene.path).unwrap()).unwrap();
         assert_within(0.01, &results.words, &oracle["photos"][index]["words"]);

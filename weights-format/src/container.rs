@@ -1,9 +1,10 @@
 //! The bytes of a file: a header, a JSON manifest, and aligned tensors.
 
-use std::{fs::File, io, path::Path};
+use std::{fs::File, io, path::Path, sync::Arc};
 
 use bytemuck::{Pod, Zeroable};
 use bytes::Bytes;
+use memmap2::Mmap;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -84,18 +85,19 @@ pub trait Document: Clone + Serialize + DeserializeOwned {
         }
         // SAFETY: the map is read-only, and every bit pattern is a valid tensor element. That no
         // other program writes into the file meanwhile is this method's documented condition.
-        read(Bytes::from_owner(unsafe { memmap2::Mmap::map(&file)? }))
+        let map = Arc::new(unsafe { Mmap::map(&file)? });
+        read(Bytes::from_owner(SharedMap(map.clone())), Some(map))
     }
 
     /// Uses bytes in place, such as those in flash. They must be aligned to 8 bytes, and are
     /// fastest at [`ALIGNMENT`].
     fn from_static(bytes: &'static [u8]) -> Result<Self, Error> {
-        read(Bytes::from_static(bytes))
+        read(Bytes::from_static(bytes), None)
     }
 
     /// Reads from a copy of `bytes`, which may have any alignment.
     fn copy_from(bytes: &[u8]) -> Result<Self, Error> {
-        read(share(bytemuck::pod_collect_to_vec::<u8, u64>(bytes)).slice(..bytes.len()))
+        read(share(bytemuck::pod_collect_to_vec::<u8, u64>(bytes)).slice(..bytes.len()), None)
     }
 
     /// Validates the document and returns the bytes of its file.
@@ -119,7 +121,15 @@ pub trait Document: Clone + Serialize + DeserializeOwned {
     }
 }
 
-fn read<D: Document>(bytes: Bytes) -> Result<D, Error> {
+struct SharedMap(Arc<Mmap>);
+
+impl AsRef<[u8]> for SharedMap {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+fn read<D: Document>(bytes: Bytes, map: Option<Arc<Mmap>>) -> Result<D, Error> {
     let header = Header::read(&bytes)?;
     if !bytes.as_ptr().addr().is_multiple_of(align_of::<u64>()) {
         return Err(Error::Misaligned);
@@ -133,7 +143,7 @@ fn read<D: Document>(bytes: Bytes) -> Result<D, Error> {
         return Err(Error::Damaged("its weights fail their checksum"));
     }
     let mut document: D = serde_json::from_slice(&manifest).map_err(invalid_manifest)?;
-    document.visit_tensors(&mut Bind(data))?;
+    document.visit_tensors(&mut Bind { data, map })?;
     document.validate()?;
     Ok(document)
 }

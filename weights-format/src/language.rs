@@ -172,6 +172,13 @@ pub struct Language {
     pub confidence: Option<Confidence>,
 }
 
+impl Language {
+    /// Whether there is a language model. A detector that was trained elsewhere starts with none.
+    pub fn can_write(&self) -> bool {
+        !self.model.weights.is_empty()
+    }
+}
+
 impl Document for Language {
     fn visit_tensors(&mut self, visitor: &mut impl TensorVisitor) -> Result<(), Error> {
         self.vocabulary.visit_tensors(visitor)?;

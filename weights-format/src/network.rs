@@ -15,7 +15,11 @@ const MAX_SIDE: usize = 4096;
 const MAX_CHANNELS: usize = 1 << 16;
 const MAX_KERNEL: usize = 32;
 const MAX_ATTENDED_PIXELS: usize = 1 << 14;
-const MAX_ACTIVATIONS: u64 = 1 << 29;
+const MAX_OPERATORS: usize = 4096;
+/// In all values together, and in the largest. The paper's VGG16 has 97 and 20 million.
+const MAX_ACTIVATIONS: [u64; 2] = [1 << 29, 1 << 26];
+/// It has 116 thousand million.
+const MAX_MULTIPLY_ADDS: u64 = 1 << 39;
 
 /// Names a value: 0 is the normalised picture, and `n + 1` is the result of operator `n`.
 pub type ValueId = usize;
@@ -31,11 +35,13 @@ pub struct Shape {
 
 impl Shape {
     /// Height times width.
+    #[inline]
     pub fn pixels(self) -> usize {
         self.height * self.width
     }
 
     /// How many blocks of [`LANES`] the channels fill.
+    #[inline]
     pub fn blocks(self) -> usize {
         self.channels.div_ceil(LANES)
     }
@@ -193,8 +199,9 @@ pub enum Operator {
     Conv { input: ValueId, filter: Filter, residual: Option<ValueId> },
     /// A convolution of each channel by itself.
     Depthwise { input: ValueId, filter: Filter },
-    /// Each channel's maximum over tiles of `size` by `size`. Those at the far edges may be smaller.
-    MaxPool { input: ValueId, size: usize },
+    /// Each channel's maximum over windows of `size` by `size`. Unless it `rounds_down`, the last in
+    /// a row or a column may hang over the edge.
+    MaxPool { input: ValueId, size: usize, stride: usize, rounds_down: bool },
     /// Each channel's mean over all pixels.
     Mean { input: ValueId },
     /// Each channel of `input`, multiplied by that channel of the one-pixel value `gate`.
@@ -233,6 +240,20 @@ impl Operator {
         std::iter::once(main).chain(others.into_iter().flatten())
     }
 
+    /// The multiply-adds, or the comparisons, that go into one of its results, given the shapes of
+    /// a valid network's values. It is zero for an operator that only passes over its input.
+    pub fn depth(&self, shapes: &[Shape]) -> usize {
+        match self {
+            Self::Conv { input, filter, .. } => {
+                filter.window.kernel.pow(2) * shapes[*input].channels
+            }
+            Self::Depthwise { filter, .. } => filter.window.kernel.pow(2),
+            Self::MaxPool { size, .. } => size * size,
+            Self::Attention { keys, .. } => 2 * shapes[*keys].pixels(),
+            _ => 0,
+        }
+    }
+
     fn output(&self, shapes: &[Shape]) -> Result<Shape, Error> {
         require!(self.inputs().all(|input| input < shapes.len()), "it reads a later value");
         let may_read_picture = usize::from(matches!(self, Self::Conv { .. }));
@@ -253,10 +274,16 @@ impl Operator {
                 require!(filter.channels == shapes[input].channels, "it must keep its channels");
                 filter.output(shapes[input], 1)?
             }
-            Self::MaxPool { input, size } => {
-                require!((1..=MAX_KERNEL).contains(&size), "the size is out of range");
+            Self::MaxPool { input, size, stride, rounds_down } => {
+                require!(
+                    size <= MAX_KERNEL && (1..=size).contains(&stride),
+                    "its window is out of range"
+                );
                 let Shape { height, width, channels } = shapes[input];
-                Shape { height: height.div_ceil(size), width: width.div_ceil(size), channels }
+                require!(!rounds_down || size <= height.min(width), "the window is too large");
+                let overhang = if rounds_down { 0 } else { stride - 1 };
+                let positions = |side: usize| (side.saturating_sub(size) + overhang) / stride + 1;
+                Shape { height: positions(height), width: positions(width), channels }
             }
             Self::Gate { input, gate: other } | Self::Shift { input, shift: other } => {
                 require!(
@@ -336,14 +363,21 @@ impl Network {
         let Input { width, height, .. } = self.input;
         require!(width.min(height) > 0 && width.max(height) <= MAX_SIDE, "input size out of range");
         let mut shapes = vec![Shape { height, width, channels: 3 }];
-        let mut activations = 0;
+        require!(self.operators.len() <= MAX_OPERATORS, "there are over {MAX_OPERATORS} operators");
+        let (mut activations, mut work) = (0, 0);
         for (index, operator) in self.operators.iter().enumerate() {
             let shape = operator.output(&shapes).map_err(|error| match error {
                 Error::Invalid(why) => Error::Invalid(format!("operator {index}: {why}")),
                 other => other,
             })?;
-            activations += shape.pixels() as u64 * (shape.blocks() * LANES) as u64;
-            require!(activations <= MAX_ACTIVATIONS, "operator {index}: the values are too large");
+            let size = shape.pixels() as u64 * (shape.blocks() * LANES) as u64;
+            activations += size;
+            require!(
+                activations <= MAX_ACTIVATIONS[0] && size <= MAX_ACTIVATIONS[1],
+                "operator {index}: the values are too large"
+            );
+            work += size * operator.depth(&shapes) as u64;
+            require!(work <= MAX_MULTIPLY_ADDS, "operator {index}: the network is too much work");
             shapes.push(shape);
         }
         let exists = |value| (1..shapes.len()).contains(&value);

@@ -1,10 +1,11 @@
 //! Flat arrays that live in a pack's bytes, or in memory until they are written to one.
 
-use std::{fmt, marker::PhantomData, ops::Deref};
+use std::{fmt, marker::PhantomData, ops::Deref, sync::Arc};
 
 use bytemuck::Pod;
 use bytes::Bytes;
 use half::f16;
+use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
 use crate::{ALIGNMENT, Error, error::require};
@@ -43,8 +44,27 @@ pub struct Tensor<T> {
     length: usize,
     #[serde(skip)]
     bytes: Bytes,
+    /// The file that the bytes lie in, if they do.
+    #[serde(skip)]
+    map: Option<Arc<Mmap>>,
     #[serde(skip)]
     element: PhantomData<T>,
+}
+
+impl<T> Tensor<T> {
+    /// Lets the system take back the memory of a mapped tensor that will not be read again soon.
+    /// Reading it still works, from the file.
+    pub fn page_out(&self) {
+        #[cfg(unix)]
+        if let Some(map) = self.map.as_ref().filter(|_| !self.bytes.is_empty()) {
+            let (start, advice) = (self.bytes.as_ptr().addr(), memmap2::UncheckedAdvice::DontNeed);
+            // SAFETY: the map is shared and read-only, so its pages come back as they were. This
+            // is only advice, and nothing is lost if it fails.
+            let _ = unsafe {
+                map.unchecked_advise_range(advice, start - map.as_ptr().addr(), self.bytes.len())
+            };
+        }
+    }
 }
 
 impl<T: Element> Deref for Tensor<T> {
@@ -64,6 +84,7 @@ impl<T: Element> From<Vec<T>> for Tensor<T> {
             offset: 0,
             length: values.len(),
             bytes: share(values),
+            map: None,
             element: PhantomData,
         }
     }
@@ -99,7 +120,10 @@ pub trait TensorVisitor {
 }
 
 /// Points freshly parsed tensors at their bytes in the data section.
-pub(crate) struct Bind(pub Bytes);
+pub(crate) struct Bind {
+    pub data: Bytes,
+    pub map: Option<Arc<Mmap>>,
+}
 
 impl TensorVisitor for Bind {
     fn visit<T: Element>(&mut self, tensor: &mut Tensor<T>) -> Result<(), Error> {
@@ -107,8 +131,8 @@ impl TensorVisitor for Bind {
         require!(tensor.type_name == T::NAME, "the tensor at {offset} must hold {}", T::NAME);
         require!(offset.is_multiple_of(ALIGNMENT), "the tensor at {offset} is not aligned");
         let end = length.saturating_mul(size_of::<T>()).saturating_add(offset);
-        require!(end <= self.0.len(), "the tensor at {offset} runs past the end of the data");
-        tensor.bytes = self.0.slice(offset..end);
+        require!(end <= self.data.len(), "the tensor at {offset} runs past the end of the data");
+        (tensor.bytes, tensor.map) = (self.data.slice(offset..end), self.map.clone());
         Ok(())
     }
 }

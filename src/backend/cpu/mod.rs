@@ -1,130 +1,118 @@
 //! The threaded SIMD executor.
 
+mod compute;
+mod profile;
 mod schedule;
 mod team;
 mod values;
+mod weights;
 
-use std::num::NonZeroUsize;
+use std::{
+    num::NonZeroUsize,
+    sync::{Arc, Mutex, OnceLock},
+    time::{Duration, Instant},
+};
 
-use edgecap_format::{LANES, Network, Operator};
+use edgecap_format::LANES;
 
 use self::{
+    compute::{Scratch, Task},
     schedule::{Step, schedule},
     team::Team,
     values::Values,
 };
-use super::{Device, Executor, InstructionSet, Results};
+pub use self::{profile::Layer, weights::CpuNetwork};
+use super::{Device, Executor, Results};
 use crate::{
-    Error,
-    kernels::{
-        attention::Attention,
-        conv::{Source, conv},
-        depthwise::{depthwise, expand_depthwise},
-        elementwise::{gate, normalise, positions, shift, tanh},
-        norm::layer_norm,
-        planes::{Block, Patch, Planes},
-        pool::max_pool,
-        reduce::{mean, noisy_or},
-    },
+    Canceller, Error,
+    kernels::{conv::Source, elementwise::normalise, planes::Planes},
 };
 
-/// Runs a network on the processor's vector units, with weights read straight from the pack.
+/// Runs a network on the processor's vector units.
 pub struct CpuExecutor {
-    network: Network,
-    set: InstructionSet,
+    cpu: Arc<CpuNetwork>,
     steps: Vec<Step>,
+    tasks_by_step: Vec<usize>,
     picture: Vec<f32>,
     values: Values,
     team: Team,
-    /// One for each thread. They reach their full size on the first photo.
-    scratches: Vec<Vec<Block>>,
+    /// One for each thread.
+    scratches: Vec<Scratch>,
 }
 
 impl CpuExecutor {
     /// Plans the buffers and starts `threads - 1` threads, since the caller's works too.
-    pub fn new(
-        network: &Network,
-        set: InstructionSet,
-        threads: NonZeroUsize,
-    ) -> Result<Self, Error> {
-        let shapes = network.shapes()?;
-        let steps = schedule(network, &shapes, threads.get());
-        let accesses: Vec<_> = steps.iter().map(|step| step.access(network)).collect();
+    pub fn new(cpu: impl Into<Arc<CpuNetwork>>, threads: NonZeroUsize) -> Result<Self, Error> {
+        let cpu = cpu.into();
+        let mut team = Team::new(threads)?;
+        let mut scratches = Vec::from_iter((0..threads.get()).map(|_| Scratch::default()));
+        let failure = OnceLock::new();
+        team.run(&[cpu.methods.len()], &mut scratches, |_, operator, _| {
+            _ = cpu.prepare(operator).map_err(|error| failure.set(error));
+        });
+        failure.into_inner().map_or(Ok(()), Err)?;
+
+        let steps = schedule(&cpu, threads.get());
+        let accesses: Vec<_> = steps.iter().map(|step| step.access(&cpu)).collect();
         Ok(Self {
-            network: network.clone(),
-            set,
-            picture: vec![0.0; shapes[0].pixels() * 3],
-            values: Values::new(&accesses, shapes, &network.outputs),
-            team: Team::new(threads, steps.iter().map(|step| step.tasks.len()).collect())?,
+            picture: vec![0.0; cpu.shapes[0].pixels() * 3],
+            values: Values::new(&accesses, cpu.shapes.clone(), &cpu.network.outputs)?,
+            tasks_by_step: steps.iter().map(|step| step.tasks.len()).collect(),
+            cpu,
             steps,
-            scratches: vec![Vec::new(); threads.get()],
+            team,
+            scratches,
         })
+    }
+
+    /// Runs the network once, and times each layer.
+    pub fn profile(&mut self, rgb: &[u8]) -> Vec<Layer> {
+        let times = Mutex::new(vec![Duration::ZERO; self.steps.len()]);
+        self.compute(rgb, |step, task| {
+            let start = Instant::now();
+            task();
+            times.lock().expect("adding cannot panic")[step] += start.elapsed();
+        });
+        let times = times.into_inner().expect("adding cannot panic");
+        self.steps.iter().zip(times).map(|(step, time)| Layer::new(&self.cpu, step, time)).collect()
+    }
+
+    /// Fills in the values. `perform` is given each task, with the index of its step, to call.
+    fn compute(&mut self, rgb: &[u8], perform: impl Fn(usize, &mut dyn FnMut()) + Sync) {
+        assert_eq!(rgb.len(), self.picture.len());
+        let Self { cpu, steps, values, .. } = self;
+        normalise(cpu.set, &cpu.network.input, rgb, &mut self.picture);
+        let picture = Source::picture(&self.picture, cpu.shapes[0]);
+        self.team.run(&self.tasks_by_step, &mut self.scratches, |index, task, scratch| {
+            let step = &steps[index];
+            // SAFETY: the team runs one step at a time and each of its tasks once, a step's tasks
+            // are disjoint, and the plan keeps its output apart from its inputs.
+            let mut output = unsafe { values.write(step.last + 1, step.tasks[task].clone()) };
+            // SAFETY: likewise, nothing writes to a step's inputs while it runs.
+            let read = |value| unsafe { values.read(value) };
+            perform(index, &mut || Task { cpu, step, picture, read }.compute(&mut output, scratch));
+        });
     }
 }
 
 impl Executor for CpuExecutor {
-    fn run(&mut self, rgb: &[u8], results: &mut Results) -> Result<(), Error> {
-        assert_eq!(rgb.len(), self.picture.len());
-        normalise(self.set, &self.network.input, rgb, &mut self.picture);
-        let picture = Source::picture(&self.picture, self.values.shape(0));
-        let Self { network, set, steps, values, .. } = self;
-        self.team.run(&mut self.scratches, |step, task, scratch| {
-            let step = &steps[step];
-            // SAFETY: the team runs one step at a time and each of its tasks once, a step's tasks
-            // are disjoint, and the plan keeps its output apart from its inputs.
-            let mut output = unsafe { values.write(step.operator + 1, step.tasks[task].clone()) };
-            // SAFETY: likewise, nothing writes to a step's inputs while it runs.
-            let read = |value| unsafe { values.read(value) };
-            compute(*set, network, step, picture, read, &mut output, scratch);
-        });
-        for (result, value) in results.each_mut().into_iter().zip(network.outputs.each()) {
+    fn run(
+        &mut self,
+        rgb: &[u8],
+        results: &mut Results,
+        canceller: &Canceller,
+    ) -> Result<(), Error> {
+        self.compute(rgb, |_, task| _ = canceller.check().map(|()| task()));
+        canceller.check()?;
+        for (result, value) in results.each_mut().into_iter().zip(self.cpu.network.outputs.each()) {
             // SAFETY: the team has finished, so nothing writes.
-            interleave(unsafe { values.read(value) }, result);
+            interleave(unsafe { self.values.read(value) }, result);
         }
         Ok(())
     }
 
     fn device(&self) -> Device {
         Device::Cpu
-    }
-}
-
-fn compute<'a>(
-    set: InstructionSet,
-    network: &Network,
-    step: &Step,
-    picture: Source<'a>,
-    read: impl Fn(usize) -> Planes<'a>,
-    output: &mut Patch,
-    scratch: &mut Vec<Block>,
-) {
-    match network.operators[step.operator] {
-        Operator::Conv { input, ref filter, residual } => {
-            let source = if input == 0 { picture } else { read(input).into() };
-            conv(set, filter, source, residual.map(read), output, scratch);
-        }
-        Operator::Depthwise { input, ref filter } => {
-            match step.expansion.map(|index| &network.operators[index]) {
-                Some(Operator::Conv { input, filter: expansion, .. }) => {
-                    expand_depthwise(set, expansion, filter, read(*input), output, scratch);
-                }
-                _ => depthwise(set, filter, read(input), output),
-            }
-        }
-        Operator::MaxPool { input, size } => max_pool(set, size, read(input), output),
-        Operator::Mean { input } => mean(set, read(input), output),
-        Operator::Gate { input, gate: gates } => gate(set, read(input), read(gates), output),
-        Operator::Shift { input, shift: shifts } => shift(set, read(input), read(shifts), output),
-        Operator::Positions { input, ref embedding } => {
-            positions(set, read(input), embedding, output);
-        }
-        Operator::LayerNorm { input, ref norm } => layer_norm(set, norm, read(input), output),
-        Operator::Attention { queries, keys, values, heads } => {
-            let [queries, keys, values] = [queries, keys, values].map(read);
-            Attention { queries, keys, values, heads }.run(set, output, scratch);
-        }
-        Operator::Tanh { input } => tanh(set, read(input), output),
-        Operator::NoisyOr { input } => noisy_or(set, read(input), output),
     }
 }
 

@@ -1,10 +1,11 @@
 //! Turns the operator list into steps, and cuts each step into tasks.
 
-use edgecap_format::{Network, Operator, Shape, ValueId, Window};
+use edgecap_format::{Operator, Shape, Window};
 
+use super::{CpuNetwork, weights::Method};
 use crate::{
     backend::plan::Access,
-    kernels::{depthwise::EXPANDED_PLANES, planes::Extent},
+    kernels::{depthwise::EXPANDED_PLANES, integer::winograd, planes::Extent},
 };
 
 /// A task's inputs and scratch space should fit in this many blocks: 256 KiB, half of the smallest
@@ -13,65 +14,92 @@ const CACHED_BLOCKS: usize = 4096;
 
 /// One operator, or two that are fused.
 pub struct Step {
+    /// The first operator. It is `last`, or the convolution that `last` computes for itself.
+    pub first: usize,
     /// The operator whose result is the step's.
-    pub operator: usize,
-    /// The 1×1 convolution that a depthwise `operator` computes for itself as it goes.
-    pub expansion: Option<usize>,
+    pub last: usize,
     /// Disjoint parts of the result, which cover it.
     pub tasks: Vec<Extent>,
 }
 
 impl Step {
-    pub fn access(&self, network: &Network) -> Access {
-        let reader = &network.operators[self.expansion.unwrap_or(self.operator)];
-        Access { output: self.operator + 1, inputs: reader.inputs().collect() }
+    pub fn access(&self, cpu: &CpuNetwork) -> Access {
+        Access {
+            output: self.last + 1,
+            inputs: cpu.network.operators[self.first].inputs().collect(),
+        }
     }
 }
 
-pub fn schedule(network: &Network, shapes: &[Shape], threads: usize) -> Vec<Step> {
-    let mut readers = vec![0; shapes.len()];
+pub fn schedule(cpu: &CpuNetwork, threads: usize) -> Vec<Step> {
+    let network = &cpu.network;
+    let mut readers = vec![0; cpu.shapes.len()];
     let inputs = network.operators.iter().flat_map(Operator::inputs);
     inputs.chain(network.outputs.each()).for_each(|value| readers[value] += 1);
 
     let mut steps: Vec<Step> = Vec::new();
-    for (index, operator) in network.operators.iter().enumerate() {
-        let is_fused = matches!(*operator, Operator::Depthwise { input, .. }
-            if input == index && readers[input] == 1 && is_expansion(network, input));
-        let expansion = steps.pop_if(|_| is_fused).map(|step| step.operator);
-        let mut step = Step { operator: index, expansion, tasks: Vec::new() };
-        let input = shapes[step.access(network).inputs[0]];
-        // Only a convolution reads all planes of its input for each plane of its result.
-        let cached_planes = match operator {
-            Operator::Conv { .. } => input.blocks(),
-            _ if is_fused => input.blocks() + EXPANDED_PLANES,
-            _ => 0,
-        };
-        step.tasks = cut(shapes[index + 1], cached_planes * input.pixels(), threads);
-        steps.push(step);
+    for (last, &readers) in readers[..network.operators.len()].iter().enumerate() {
+        let first = steps.pop_if(|_| readers == 1 && can_fuse(cpu, last));
+        let first = first.map_or(last, |step| step.first);
+        steps.push(Step { first, last, tasks: tasks(cpu, first, last, threads) });
     }
     steps
 }
 
-fn is_expansion(network: &Network, value: ValueId) -> bool {
-    matches!(&network.operators[value - 1], Operator::Conv { input, filter, residual: None }
-        if filter.window == Window::POINT && *input > 0)
+/// Whether an operator can compute the one before it, whose value has its own index, as it goes.
+fn can_fuse(cpu: &CpuNetwork, index: usize) -> bool {
+    match &cpu.network.operators[index - 1..=index] {
+        [
+            Operator::Conv { input: 1.., filter, residual: None },
+            Operator::Depthwise { input, .. },
+        ] => *input == index && filter.window == Window::POINT,
+        [_, Operator::MaxPool { input, size: 2, stride: 2, rounds_down: false }] => {
+            *input == index && cpu.methods[index - 1] == Method::Winograd
+        }
+        _ => false,
+    }
 }
 
 /// Large values are cut into bands of rows, so that each thread keeps to its own part of the
 /// picture from step to step. Small ones are cut by planes, so that each reads its own weights.
-fn cut(output: Shape, reused_blocks: usize, threads: usize) -> Vec<Extent> {
-    const MIN_BAND_PIXELS: usize = 200;
-    let most_bands = (output.pixels() / MIN_BAND_PIXELS).clamp(1, output.height);
-    let wanted_bands = reused_blocks.div_ceil(CACHED_BLOCKS).max(1).next_multiple_of(threads);
-    let bands = wanted_bands.min(most_bands);
-    let groups = threads.div_ceil(bands).min(output.blocks());
-    let part = |index: usize, parts: usize, whole: usize| {
-        index * whole / parts..(index + 1) * whole / parts
+fn tasks(cpu: &CpuNetwork, first: usize, last: usize, threads: usize) -> Vec<Extent> {
+    let operator = &cpu.network.operators[first];
+    let input = cpu.shapes[operator.inputs().next().expect("every operator has an input")];
+    let (output, is_fused) = (cpu.shapes[last + 1], first != last);
+    if cpu.methods[first] == Method::Winograd {
+        let tiles = input.height.div_ceil(winograd::TILE) * input.width.div_ceil(winograd::TILE);
+        let batches = tiles.div_ceil(winograd::batch_tiles(input.channels));
+        let bands = if batches < threads { batches } else { batches.next_multiple_of(threads) };
+        let tile_rows = if is_fused { winograd::TILE / 2 } else { winograd::TILE };
+        return cut(output, bands, tile_rows, threads);
+    }
+    // Only a convolution reads all planes of its input for each plane of its result.
+    let cached_planes = match operator {
+        Operator::Conv { .. } if is_fused => input.blocks() + EXPANDED_PLANES,
+        Operator::Conv { .. } => input.blocks(),
+        _ => 0,
     };
-    (0..bands * groups)
-        .map(|task| Extent {
-            rows: part(task / groups, bands, output.height),
-            planes: part(task % groups, groups, output.blocks()),
+    // Threads that share a band would each round its inputs, or each normalise them.
+    let repeats_work = matches!(operator, Operator::LayerNorm { .. })
+        || (cpu.methods[first] != Method::Floats && !is_fused);
+    let min_band_pixels = if repeats_work { 70 } else { 200 };
+    let wanted = (cached_planes * input.pixels()).div_ceil(CACHED_BLOCKS).max(1);
+    let bands = wanted.next_multiple_of(threads).min(output.pixels() / min_band_pixels);
+    cut(output, if bands > threads { bands / threads * threads } else { bands }, 1, threads)
+}
+
+/// Bands that start at multiples of `row_unit`, each in enough groups of planes for the threads.
+fn cut(output: Shape, bands: usize, row_unit: usize, threads: usize) -> Vec<Extent> {
+    let units = output.height.div_ceil(row_unit);
+    let bands = bands.clamp(1, units);
+    let groups = threads.div_ceil(bands).min(output.blocks());
+    let row = |band: usize| (band * units / bands * row_unit).min(output.height);
+    let plane = |group: usize| group * output.blocks() / groups;
+    (0..bands)
+        .flat_map(|band| (0..groups).map(move |group| (band, group)))
+        .map(|(band, group)| Extent {
+            rows: row(band)..row(band + 1),
+            planes: plane(group)..plane(group + 1),
         })
         .collect()
 }

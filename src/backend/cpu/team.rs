@@ -19,7 +19,6 @@ pub struct Team {
     /// Every member but the calling thread.
     helpers: Option<rayon::ThreadPool>,
     members: usize,
-    tasks_by_step: Vec<usize>,
     /// `[step][member]`: how many tasks of that member's share have been taken.
     taken: Vec<Counter>,
     finished: Counter,
@@ -27,7 +26,7 @@ pub struct Team {
 }
 
 impl Team {
-    pub fn new(members: NonZeroUsize, tasks_by_step: Vec<usize>) -> Result<Self, Error> {
+    pub fn new(members: NonZeroUsize) -> Result<Self, Error> {
         let members = members.get();
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(members - 1)
@@ -36,8 +35,7 @@ impl Team {
         Ok(Self {
             helpers: helpers.map_err(|error| Error::Threads(error.to_string()))?,
             members,
-            taken: (0..tasks_by_step.len() * members).map(|_| Counter::default()).collect(),
-            tasks_by_step,
+            taken: Vec::new(),
             finished: Counter::default(),
             has_panicked: AtomicBool::new(false),
         })
@@ -47,20 +45,22 @@ impl Team {
     /// before has returned. `states` holds one for each member.
     pub fn run<State: Send>(
         &mut self,
+        tasks_by_step: &[usize],
         states: &mut [State],
         work: impl Fn(usize, usize, &mut State) + Sync,
     ) {
+        self.taken.resize_with(tasks_by_step.len() * self.members, Counter::default);
         self.taken.iter_mut().chain([&mut self.finished]).for_each(|count| *count.0.get_mut() = 0);
         *self.has_panicked.get_mut() = false;
         let (team, work) = (&*self, &work);
         let (own, others) = states.split_first_mut().expect("a team has a member");
         match &team.helpers {
-            None => team.take_part(0, own, work),
+            None => team.take_part(0, tasks_by_step, own, work),
             Some(helpers) => helpers.in_place_scope(|scope| {
                 for (member, state) in (1..).zip(others) {
-                    scope.spawn(move |_| team.take_part(member, state, work));
+                    scope.spawn(move |_| team.take_part(member, tasks_by_step, state, work));
                 }
-                team.take_part(0, own, work);
+                team.take_part(0, tasks_by_step, own, work);
             }),
         }
     }
@@ -70,12 +70,13 @@ impl Team {
     fn take_part<State>(
         &self,
         member: usize,
+        tasks_by_step: &[usize],
         state: &mut State,
         work: impl Fn(usize, usize, &mut State),
     ) {
         let _alarm = PanicAlarm(&self.has_panicked);
         let mut tasks_before = 0;
-        for (step, &tasks) in self.tasks_by_step.iter().enumerate() {
+        for (step, &tasks) in tasks_by_step.iter().enumerate() {
             if !self.wait_for(tasks_before) {
                 return;
             }
@@ -130,8 +131,8 @@ mod tests {
 
     use super::*;
 
-    fn team(members: usize, tasks_by_step: &[usize]) -> Team {
-        Team::new(members.try_into().unwrap(), tasks_by_step.to_vec()).unwrap()
+    fn team(members: usize) -> Team {
+        Team::new(members.try_into().unwrap()).unwrap()
     }
 
     #[test]
@@ -140,10 +141,10 @@ mod tests {
         let expected: Vec<_> =
             (0..).zip(tasks_by_step).flat_map(|(step, n)| (0..n).map(move |t| (step, t))).collect();
         for members in 1..=5 {
-            let mut team = team(members, &tasks_by_step);
+            let mut team = team(members);
             for _ in 0..20 {
                 let log = Mutex::new(Vec::new());
-                team.run(&mut vec![(); members], |step, task, ()| {
+                team.run(&tasks_by_step, &mut vec![(); members], |step, task, ()| {
                     std::thread::yield_now();
                     log.lock().unwrap().push((step, task));
                 });
@@ -158,6 +159,6 @@ mod tests {
     #[test]
     #[should_panic(expected = "a fault in one task")]
     fn a_panic_reaches_the_caller_and_leaves_nobody_waiting() {
-        team(3, &[6, 6]).run(&mut [(); 3], |_, task, ()| assert!(task != 4, "a fault in one task"));
+        team(3).run(&[6, 6], &mut [(); 3], |_, task, ()| assert!(task != 4, "a fault in one task"));
     }
 }

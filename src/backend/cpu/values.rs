@@ -2,10 +2,10 @@
 
 use std::cell::UnsafeCell;
 
-use bytemuck::Zeroable;
 use edgecap_format::{Outputs, Shape, ValueId};
 
 use crate::{
+    Error,
     backend::plan::{Access, BufferPlan},
     kernels::planes::{Block, Extent, Patch, Planes},
 };
@@ -20,15 +20,14 @@ pub struct Values {
 unsafe impl Sync for Values {}
 
 impl Values {
-    pub fn new(steps: &[Access], shapes: Vec<Shape>, outputs: &Outputs) -> Self {
+    pub fn new(steps: &[Access], shapes: Vec<Shape>, outputs: &Outputs) -> Result<Self, Error> {
         let sizes: Vec<_> = shapes.iter().map(|shape| shape.blocks() * shape.pixels()).collect();
         let plan = BufferPlan::new(steps, &sizes, outputs);
-        let zeros = |&size| (0..size).map(|_| UnsafeCell::new(Block::zeroed())).collect();
-        Self { shapes, buffers: plan.sizes.iter().map(zeros).collect(), plan }
-    }
-
-    pub fn shape(&self, value: ValueId) -> Shape {
-        self.shapes[value]
+        let zeros = |&size: &usize| {
+            let bytes = size as u64 * size_of::<Block>() as u64;
+            bytemuck::try_zeroed_vec(size).map_err(|()| Error::OutOfMemory { bytes })
+        };
+        Ok(Self { shapes, buffers: plan.sizes.iter().map(zeros).collect::<Result<_, _>>()?, plan })
     }
 
     /// # Safety

@@ -51,6 +51,13 @@ impl Gpu {
         self.fault.get().map_or(Ok(()), |why| Err(self.failure(why)))
     }
 
+    /// Waits for all that has been submitted.
+    pub fn wait(&self) -> Result<(), Error> {
+        let waited = self.device.poll(wgpu::PollType::wait_indefinitely());
+        self.check()?;
+        waited.map(drop).map_err(|error| self.failure(error))
+    }
+
     pub fn failure(&self, why: impl ToString) -> Error {
         Error::Gpu { device: self.name, why: one_line(&why) }
     }

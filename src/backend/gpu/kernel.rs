@@ -9,7 +9,6 @@ use crate::kernels::elementwise::scale_and_shift;
 
 const GROUP_SIZE: usize = 64;
 const BLOCK_QUADS: usize = LANES / 4;
-const MAX_GROUPS_ON_AN_AXIS: usize = 65_535;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Kernel {
@@ -69,18 +68,30 @@ impl Kernel {
         };
         let label = Some(entry_point);
         let source = wgpu::ShaderSource::Wgsl(source.into());
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: false,
+            int_div_checks: false,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: every loop counts up to one of a valid network's sizes, and none of those is zero.
+        let module = unsafe {
+            device.create_shader_module_trusted(
+                wgpu::ShaderModuleDescriptor { label, source },
+                checks,
+            )
+        };
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: None,
-            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            module: &module,
             entry_point: Some(entry_point),
             compilation_options: Default::default(),
             cache: None,
         })
     }
 
-    /// The grid of workgroups for a dispatch with these parameters.
-    pub fn groups(self, op: &Parameters) -> [u32; 2] {
+    /// The workgroups of a dispatch with these parameters.
+    pub fn groups(self, op: &Parameters) -> u32 {
         let [pixels, quads, filter_quads] =
             [op.width * op.height, op.quads, op.filter_quads].map(|count| count as usize);
         let threads = match self {
@@ -94,9 +105,7 @@ impl Kernel {
             Self::Attention => pixels * quads / BLOCK_QUADS,
             Self::Mean | Self::NoisyOr => quads / BLOCK_QUADS * GROUP_SIZE,
         };
-        let groups = threads.div_ceil(GROUP_SIZE);
-        let rows = groups.div_ceil(MAX_GROUPS_ON_AN_AXIS);
-        [groups.div_ceil(rows) as u32, rows as u32]
+        threads.div_ceil(GROUP_SIZE) as u32
     }
 }
 
@@ -140,9 +149,27 @@ pub struct Parameters {
     filter_quads: u32,
     head_quads: u32,
     epsilon: f32,
+    first_group: u32,
+    unused: [u32; 3],
 }
 
 impl Parameters {
+    /// Where `first_group` lies in the uniform.
+    pub const FIRST_GROUP: u64 = std::mem::offset_of!(Self, first_group) as u64;
+
+    /// About what a dispatch costs, in multiply-adds, where each result takes `depth` of them.
+    pub fn cost(&self, depth: usize) -> f64 {
+        // What it costs to move a number.
+        const TRAFFIC: f64 = 16.0;
+        let quads = if self.filter_quads > 0 { self.filter_quads } else { self.quads };
+        let [results, inputs] = [
+            (self.width * self.height, quads),
+            (self.input_width * self.input_height, self.input_quads),
+        ]
+        .map(|(pixels, quads)| 4.0 * f64::from(pixels) * f64::from(quads));
+        results * depth as f64 + (results + inputs) * TRAFFIC
+    }
+
     pub fn new(input: Layout, output: Layout) -> Self {
         Self {
             input_width: input.shape.width as u32,
@@ -163,8 +190,8 @@ impl Parameters {
         self
     }
 
-    pub fn with_tile(self, size: usize) -> Self {
-        Self { kernel: size as u32, ..self }
+    pub fn with_pool(self, size: usize, stride: usize) -> Self {
+        Self { kernel: size as u32, stride: stride as u32, ..self }
     }
 
     pub fn with_epsilon(self, epsilon: f32) -> Self {

@@ -2,19 +2,28 @@
 
 mod adapter;
 mod kernel;
+mod pace;
 mod program;
+mod shared;
+
+use std::time::Instant;
 
 use edgecap_format::Network;
 
-pub use self::adapter::devices;
-use self::{adapter::Gpu, program::Program};
+use self::{
+    adapter::Gpu,
+    pace::{Pace, Piece},
+    program::Program,
+};
+pub use self::{adapter::devices, shared::OpenGpus};
 use super::{Api, Device, Executor, Results};
-use crate::Error;
+use crate::{Canceller, Error};
 
 /// Runs a network through wgpu, within its downlevel limits and with no optional feature.
 pub struct GpuExecutor {
     gpu: Gpu,
     program: Program,
+    pace: Pace,
     picture_bytes: usize,
     readback: wgpu::Buffer,
 }
@@ -29,10 +38,10 @@ impl GpuExecutor {
         let readback = program::buffer(&gpu, size, usage);
         gpu.check()?;
         let picture_bytes = network.input.width * network.input.height * 3;
-        Ok(Self { gpu, program, picture_bytes, readback })
+        Ok(Self { gpu, program, pace: Pace::default(), picture_bytes, readback })
     }
 
-    fn submit(&self, rgb: &[u8]) {
+    fn upload(&self, rgb: &[u8]) {
         // Uploads are made of whole words.
         let (words, rest) = rgb.split_at(rgb.len() / 4 * 4);
         self.gpu.queue.write_buffer(&self.program.upload, 0, words);
@@ -41,23 +50,32 @@ impl GpuExecutor {
             last[..rest.len()].copy_from_slice(rest);
             self.gpu.queue.write_buffer(&self.program.upload, words.len() as u64, &last);
         }
+    }
+
+    /// Runs some pieces to their end. The last of all is followed by the copying of the results.
+    fn submit(&mut self, pieces: &[Piece]) -> Result<(), Error> {
+        let start = Instant::now();
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
-        self.program.record(&mut encoder);
-        let mut offset = 0;
-        for (buffer, layout) in &self.program.outputs {
-            let size = layout.bytes() as u64;
-            encoder.copy_buffer_to_buffer(buffer, 0, &self.readback, offset, size);
-            offset += size;
+        self.program.record(&self.gpu, pieces, &mut encoder);
+        if self.pace.next(&self.program.work, pieces.last()).is_empty() {
+            let mut offset = 0;
+            for (buffer, layout) in &self.program.outputs {
+                let size = layout.bytes() as u64;
+                encoder.copy_buffer_to_buffer(buffer, 0, &self.readback, offset, size);
+                offset += size;
+            }
         }
         self.gpu.queue.submit([encoder.finish()]);
+        self.gpu.wait()?;
+        log::debug!("a submission took {:?}", start.elapsed());
+        self.pace.learn(&self.program.work, pieces, start.elapsed());
+        Ok(())
     }
 
     fn read_back(&self, results: &mut Results) -> Result<(), Error> {
         // If mapping fails, so does `get_mapped_range`.
         self.readback.map_async(wgpu::MapMode::Read, .., drop);
-        let waited = self.gpu.device.poll(wgpu::PollType::wait_indefinitely());
-        self.gpu.check()?;
-        waited.map_err(|error| self.gpu.failure(error))?;
+        self.gpu.wait()?;
         let mapped = self.readback.get_mapped_range(..).map_err(|error| self.gpu.failure(error))?;
         let mut floats: &[f32] = bytemuck::cast_slice(&mapped);
         for (result, (_, layout)) in results.each_mut().into_iter().zip(&self.program.outputs) {
@@ -75,10 +93,21 @@ impl GpuExecutor {
 }
 
 impl Executor for GpuExecutor {
-    fn run(&mut self, rgb: &[u8], results: &mut Results) -> Result<(), Error> {
+    fn run(
+        &mut self,
+        rgb: &[u8],
+        results: &mut Results,
+        canceller: &Canceller,
+    ) -> Result<(), Error> {
         assert_eq!(rgb.len(), self.picture_bytes);
         self.gpu.check()?;
-        self.submit(rgb);
+        self.upload(rgb);
+        let mut last = None;
+        while let pieces @ [.., end] = &self.pace.next(&self.program.work, last.as_ref())[..] {
+            canceller.check()?;
+            self.submit(pieces)?;
+            last = Some(end.clone());
+        }
         self.read_back(results)
     }
 

@@ -8,6 +8,7 @@ use wgpu::BufferUsages as Usage;
 use super::{
     adapter::Gpu,
     kernel::{Kernel, Layout, Parameters},
+    pace::{Piece, Work},
 };
 use crate::{
     Error,
@@ -18,6 +19,8 @@ pub struct Program {
     /// The photo's bytes go here.
     pub upload: wgpu::Buffer,
     dispatches: Vec<Dispatch>,
+    /// By dispatch.
+    pub work: Vec<Work>,
     /// In the order of `Outputs::each`.
     pub outputs: Vec<(wgpu::Buffer, Layout)>,
 }
@@ -25,13 +28,15 @@ pub struct Program {
 struct Dispatch {
     pipeline: wgpu::ComputePipeline,
     bindings: wgpu::BindGroup,
-    groups: [u32; 2],
+    uniform: wgpu::Buffer,
+    /// What the uniform holds.
+    first_group: u32,
 }
 
 impl Program {
     pub fn new(gpu: &Gpu, network: &Network) -> Result<Self, Error> {
-        let layouts: Vec<_> =
-            network.shapes()?.into_iter().enumerate().map(Layout::of_value).collect();
+        let shapes = network.shapes()?;
+        let layouts: Vec<_> = shapes.iter().copied().enumerate().map(Layout::of_value).collect();
         let reads = network.operators.iter().map(|operator| operator.inputs().collect());
         let accesses: Vec<_> = (0..)
             .zip(std::iter::once(Vec::new()).chain(reads))
@@ -45,7 +50,13 @@ impl Program {
 
         let picture = layouts[0];
         let upload = buffer(gpu, picture.shape.pixels() * 3, Usage::STORAGE | Usage::COPY_DST);
-        let mut builder = Builder { gpu, pipelines: FxHashMap::default(), dispatches: Vec::new() };
+        let mut builder = Builder {
+            gpu,
+            pipelines: FxHashMap::default(),
+            dispatches: Vec::new(),
+            work: Vec::new(),
+            depth: 0,
+        };
         let parameters = Parameters::new(picture, picture).with_normalisation(&network.input);
         builder.push(Kernel::Normalise, parameters, &[value(0), &upload]);
 
@@ -53,19 +64,30 @@ impl Program {
             // The queries' shape is the output's, so attention is told that of its keys.
             let input = inputs[usize::from(matches!(operator, Operator::Attention { .. }))];
             let bound: Vec<_> = [output].into_iter().chain(inputs).map(|&id| value(id)).collect();
+            builder.depth = operator.depth(&shapes);
             builder.add(operator, Parameters::new(layouts[input], layouts[*output]), &bound);
         }
         gpu.check()?;
         let outputs = network.outputs.each().map(|id| (value(id).clone(), layouts[id])).collect();
-        Ok(Self { upload, dispatches: builder.dispatches, outputs })
+        Ok(Self { upload, dispatches: builder.dispatches, work: builder.work, outputs })
     }
 
-    pub fn record(&self, encoder: &mut wgpu::CommandEncoder) {
+    /// Each dispatch may have one piece in a submission, since it has one uniform.
+    pub fn record(&mut self, gpu: &Gpu, pieces: &[Piece], encoder: &mut wgpu::CommandEncoder) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        for Dispatch { pipeline, bindings, groups } in &self.dispatches {
+        for (index, groups) in pieces {
+            let Dispatch { pipeline, bindings, uniform, first_group } =
+                &mut self.dispatches[*index];
+            if std::mem::replace(first_group, groups.start) != groups.start {
+                gpu.queue.write_buffer(
+                    uniform,
+                    Parameters::FIRST_GROUP,
+                    &groups.start.to_le_bytes(),
+                );
+            }
             pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, bindings, &[]);
-            pass.dispatch_workgroups(groups[0], groups[1], 1);
+            pass.set_bind_group(0, &*bindings, &[]);
+            pass.dispatch_workgroups(groups.end - groups.start, 1, 1);
         }
     }
 }
@@ -74,6 +96,9 @@ struct Builder<'a> {
     gpu: &'a Gpu,
     pipelines: FxHashMap<Kernel, wgpu::ComputePipeline>,
     dispatches: Vec<Dispatch>,
+    work: Vec<Work>,
+    /// Of the operator that is being added.
+    depth: usize,
 }
 
 impl Builder<'_> {
@@ -96,8 +121,8 @@ impl Builder<'_> {
                     &[values, &[&both]].concat(),
                 );
             }
-            Operator::MaxPool { size, .. } => {
-                self.push(kernel, parameters.with_tile(*size), values)
+            Operator::MaxPool { size, stride, .. } => {
+                self.push(kernel, parameters.with_pool(*size, *stride), values)
             }
             Operator::Attention { heads, .. } => {
                 self.push(kernel, parameters.with_heads(*heads), values);
@@ -129,7 +154,11 @@ impl Builder<'_> {
             // The convolution's residual must be bound even when it is not read.
             bound.extend((kernel == Kernel::Conv).then(|| residual.unwrap_or(values[1])));
             self.push(kernel, parameters.with_filter(filter, &part, residual.is_some()), &bound);
+            // Or the copies on their way up would all be in memory at once.
+            self.gpu.queue.submit([]);
+            let _ = self.gpu.device.poll(wgpu::PollType::Poll);
         }
+        filter.weights.page_out();
     }
 
     /// Binds the parameters at 0, and `buffers` from 1 on.
@@ -151,7 +180,13 @@ impl Builder<'_> {
             entries: &entries,
         });
         let groups = kernel.groups(&parameters);
-        self.dispatches.push(Dispatch { pipeline: pipeline.clone(), bindings, groups });
+        self.work.push(Work { groups, cost: parameters.cost(self.depth) / f64::from(groups) });
+        self.dispatches.push(Dispatch {
+            pipeline: pipeline.clone(),
+            bindings,
+            uniform,
+            first_group: 0,
+        });
     }
 }
 

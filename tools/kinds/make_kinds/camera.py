@@ -133,12 +133,42 @@ def still_describable(sources: Sources) -> Image.Image:
     return picture
 
 
+def close_and_dim(sources: Sources) -> Image.Image:
+    """A close-up indoors, which has few edges and yet is not blurred."""
+    return sensed(levels(cropped(sources.photo(), 0.4)) * uniform(0.35, 0.65))
+
+
+def held(flat: Image.Image) -> Image.Image:
+    """A card or a leaflet between a thumb and fingers, with clear space around."""
+    card = ImageOps.fit(flat, (random.randint(240, 420), random.randint(300, 460)))
+    picture = ImageOps.expand(card.convert("RGBA"), 130)
+    skin = np.array([1, uniform(0.62, 0.8), uniform(0.42, 0.68)]) * uniform(90, 245)
+    left, top = uniform(10, 70), uniform(200, card.height + 60)
+
+    def limb(start: tuple[float, float], end: tuple[float, float], width: float) -> Image.Image:
+        """Rounded by strokes that grow narrower and lighter."""
+        draw = ImageDraw.Draw(layer := Image.new("RGBA", picture.size))
+        for depth in np.linspace(0, 0.95, 12):
+            fill, radius = tuple(map(int, skin * (0.6 + 0.4 * depth**0.5))), width * (1 - depth) / 2
+            draw.line([start, end], fill, round(2 * radius))
+            draw.circle(start, radius, fill)
+            draw.circle(end, radius, fill)
+        return layer.filter(ImageFilter.GaussianBlur(1.5))
+
+    for finger in range(4):
+        tip = (200, top - uniform(60, 90) - 48 * finger)
+        picture = Image.alpha_composite(limb((left, top - 32 * finger), tip, 62), picture)
+    picture.alpha_composite(limb((-60, top + 140), (left, top + 20), 170))
+    picture.alpha_composite(limb((left, top + 50), (uniform(170, 250), top + uniform(-70, 40)), 76))
+    return ImageOps.mirror(picture) if chance(0.5) else picture
+
+
 def photographed(flat: Image.Image, surroundings: Image.Image) -> Image.Image:
     """A page or a screen as someone who cannot see it aims at it: askew, off centre, badly lit."""
     size = random.choice([(360, 480), (360, 480), (480, 360)])
     scene = ImageOps.fit(defocused(cropped(surroundings, 0.1), uniform(0.005, 0.04)), size)
     scene = ImageEnhance.Brightness(scene).enhance(uniform(0.05, 1))
-    rim = random.choice([0, 0, flat.width // 25])
+    rim = random.choice([0, 0, flat.width // 25]) if flat.mode == "RGB" else 0
     sheet = ImageOps.expand(ImageOps.contain(flat, (640, 640)), rim, colour(0, 30)).convert("RGBA")
 
     # Where each corner of the frame lands on the sheet.

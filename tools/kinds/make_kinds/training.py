@@ -109,6 +109,18 @@ def photographed(sources: Sources) -> Image.Image:
     return camera.photographed(flattened(flat), sources.photo())
 
 
+def printed_thing(sources: Sources) -> Image.Image:
+    """A card, a ticket or a label: in a hand, or lying on something."""
+    flat = flattened(random.choice([page, *[screens.lettering] * 4])(sources))
+    if chance(0.4):
+        mark = ImageOps.contain(bitmap_icon(sources), (flat.width // 3, flat.height // 3))
+        flat.paste(mark, [random.randint(0, side * 2 // 3) for side in flat.size], mark)
+    if chance(0.6):
+        return camera.photographed(camera.held(flat), sources.photo())
+    margin = round(max(flat.size) * random.uniform(0.15, 0.4))
+    return camera.photographed(ImageOps.expand(flat.convert("RGBA"), margin), sources.photo())
+
+
 def scene(sources: Sources) -> Image.Image:
     """What a camera might have been aimed at."""
     return photographed(sources) if chance(0.12) else sources.photo()
@@ -116,6 +128,7 @@ def scene(sources: Sources) -> Image.Image:
 
 PLAN: Plan = {
     ("photo", "altered"): (250, camera.still_describable),
+    ("photo", "close-and-dim"): (60, camera.close_and_dim),
     ("photo", "scenery"): (40, scenery),
     ("photo", "cut-out"): (60, cut_out),
     ("blank", "wall"): (80, camera.blank),
@@ -129,6 +142,7 @@ PLAN: Plan = {
     ("screen_or_text", "page"): (50, page),
     ("screen_or_text", "lettering"): (70, screens.lettering),
     ("screen_or_text", "photographed"): (230, photographed),
+    ("screen_or_text", "thing"): (200, printed_thing),
     ("chart", "plot"): (90, lambda sources: sources.picture(PLOTS, min_side=200)),
     ("chart", "chart"): (70, graphics.chart),
     ("chart", "diagram"): (60, graphics.diagram),

@@ -21,6 +21,12 @@ def train(folder: Path, feature_cache: Path) -> None:
         training.train(folder, feature_cache)
 
 
+def train_towers(folder: Path, seen: Path) -> None:
+    from . import training
+
+    training.train_towers(folder, seen)
+
+
 def train_kinds(networks: Path, folder: Path, feature_cache: Path) -> None:
     from . import kinds
 
@@ -41,6 +47,8 @@ def main() -> None:
                 check()
             case ["train", folder, feature_cache]:
                 train(Path(folder), Path(feature_cache))
+            case ["towers", folder, seen]:
+                train_towers(Path(folder), Path(seen))
             case ["kinds", networks, folder, feature_cache]:
                 train_kinds(Path(networks), Path(folder), Path(feature_cache))
             case ["finish", networks, name, language, output]:

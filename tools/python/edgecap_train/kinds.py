@@ -20,6 +20,10 @@ HIDDEN = 64
 PHOTO = 0
 # The captioned photos all count as usable, so there are many examples of those for nothing.
 MAX_PHOTOS = 8000
+# The share of the validation photos that may be declined. A few of any real set deserve it.
+DECLINED_SHARE = 0.005
+# How far the logit of a photo may be moved for that, since a small set cannot place it.
+MAX_SHIFT = 2.5
 
 
 class Tones(nn.Conv2d):
@@ -95,6 +99,18 @@ def fit(
     return head
 
 
+@torch.no_grad()
+def set_strictness(head: nn.ModuleDict, scenes: Tensor, shares: Tensor) -> float:
+    """Moves the odds of a photo, as validation photos allow. Returns the share then declined."""
+    logits = head["by_scene"](scenes) + head["by_tones"](shares)
+    log_odds = logits[:, PHOTO] - logits[:, PHOTO + 1 :].logsumexp(1)
+    shift = -log_odds.quantile(DECLINED_SHARE, interpolation="midpoint").clamp(
+        -MAX_SHIFT, MAX_SHIFT
+    )
+    head.get_parameter("by_scene.logits.bias")[PHOTO] += shift
+    return float((log_odds + shift < 0).float().mean())
+
+
 def train(networks: Path, folder: Path, feature_cache: Path) -> None:
     """Turns trained networks and `kinds.json` into a `networks.pt` that has the head too."""
     job, trained = Job.load(networks / "job.json"), files.load(networks / "networks.pt")
@@ -117,9 +133,7 @@ def train(networks: Path, folder: Path, feature_cache: Path) -> None:
     head = fit(scenes, shares, kinds, request["kinds"], job.seed, folder / "kinds.pt")
 
     unseen = look(job.validation_photos, torch.arange(len(job.validation_photos)))
-    logits = torch.stack([j(view) for j, view in zip(head.values(), unseen, strict=True)])
-    mistaken = (logits.sum(0).argmax(1) != PHOTO).float().mean()
-    report(f"kinds: {mistaken:.1%} of the validation photos are taken for another kind")
+    report(f"kinds: {set_strictness(head, *unseen):.1%} of the validation photos are declined")
     head["tones"] = tones
     trained["state_dict"] |= head.cpu().state_dict(prefix="kind_head.")
     files.save(folder / "networks.pt", trained)

@@ -4,6 +4,7 @@ import copy
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 
 from . import backbones, checkpoint, dmsm, files, workers
@@ -70,6 +71,28 @@ def train(folder: Path, feature_cache: Path) -> None:
         }
         files.save(folder / "scores.pt", scores)
         files.save(folder / "networks.pt", checkpoint.assemble(job, backbone, detector, towers))
+
+
+def train_towers(folder: Path, seen: Path) -> None:
+    """The same, from what a detector that was trained elsewhere made of the photos."""
+    job, results = Job.load(folder / "job.json"), load_file(seen)
+    logits, scenes, count = results["probabilities"].logit(1e-7), results["scenes"], len(job.photos)
+    # Caffe's activations are large enough to saturate the tower.
+    size = scenes.square().mean().sqrt().clamp(min=1e-6)
+    scenes = (scenes / size).to(DEVICE)
+    towers = dmsm.train(scenes[:count], job, folder)
+    scores = {
+        "photos": torch.arange(count).double(),
+        "logits": logits[:count].half(),
+        "validation_logits": logits[count:].clone(),
+        "validation_embeddings": dmsm.embed(towers, scenes[count:]).detach().cpu(),
+    }
+    files.save(folder / "scores.pt", scores)
+    weights = towers.cpu().state_dict()
+    weights["image_tower.0.weight"] /= size
+    files.save(
+        folder / "networks.pt", {"config": {"trigrams": job.trigrams}, "state_dict": weights}
+    )
 
 
 def fit_detector(

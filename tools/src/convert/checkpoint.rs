@@ -1,8 +1,9 @@
-//! Reading named tensors, from a PyTorch file or from heads and their backbone. A pickle is parsed
+//! Reading named tensors, from a PyTorch or a safetensors file, or from heads and their backbone. A pickle is parsed
 //! as data, and never run.
 
 use std::{
     borrow::Cow,
+    io::Read,
     path::{Path, PathBuf},
 };
 
@@ -11,15 +12,20 @@ use bytemuck::pod_collect_to_vec;
 use half::{bf16, f16};
 use pytorch_reader::{DType, PytorchReader};
 use safetensors::{Dtype, tensor::TensorInfo};
+use serde::de::DeserializeOwned;
 
-use super::{BACKBONE, Config, Safetensors, heads::CONFIG_KEY};
+use super::{BACKBONE, Safetensors, heads::CONFIG_KEY, names::Names};
 
 /// An open checkpoint. Names of nested entries are joined with dots.
-pub struct Checkpoint(Source);
+pub struct Checkpoint {
+    source: Source,
+    names: Names,
+    backbone: Option<Safetensors>,
+}
 
 enum Source {
     Pickle { path: PathBuf, reader: PytorchReader },
-    Heads { heads: Safetensors, backbone: Option<Safetensors> },
+    Plain(Safetensors),
 }
 
 enum Stored<'a> {
@@ -28,36 +34,53 @@ enum Stored<'a> {
 }
 
 impl Checkpoint {
-    /// Reads the table of contents of a `.pt` file.
+    /// Reads the table of contents of a `.pt` file, zipped or not, or of a safetensors file.
     pub fn open(path: &Path) -> Result<Self> {
-        std::fs::File::open(path)?;
+        let mut start = Vec::new();
+        std::fs::File::open(path)?.take(9).read_to_end(&mut start)?;
+        // Its JSON follows its length.
+        if start.get(8) == Some(&b'{') {
+            return Self::new(Source::Plain(Safetensors::open(path)?));
+        }
         // The reader's errors repeat their causes, so only the outermost is kept.
         let reader = PytorchReader::new(path)
             .map_err(|error| anyhow!("not a readable PyTorch checkpoint: {error}"))?;
-        Ok(Self(Source::Pickle { path: path.into(), reader }))
+        Self::new(Source::Pickle { path: path.into(), reader })
     }
 
     /// A checkpoint with no backbone, from the bytes that [`heads`](super::heads) gave.
     pub fn from_heads(bytes: impl AsRef<[u8]> + 'static) -> Result<Self> {
-        Ok(Self(Source::Heads { heads: Safetensors::new(bytes)?, backbone: None }))
+        Self::new(Source::Plain(Safetensors::new(bytes)?))
+    }
+
+    fn new(source: Source) -> Result<Self> {
+        let names = Names::new(match &source {
+            Source::Pickle { reader, .. } => reader.keys(),
+            Source::Plain(file) => file.table().offset_keys(),
+        })?;
+        Ok(Self { source, names, backbone: None })
     }
 
     /// Gives heads the backbone's tensors, under their publisher's names.
-    pub fn with_backbone(mut self, file: Safetensors) -> Self {
-        if let Source::Heads { backbone, .. } = &mut self.0 {
-            *backbone = Some(file);
-        }
-        self
+    pub fn with_backbone(self, file: Safetensors) -> Self {
+        Self { backbone: Some(file), ..self }
     }
 
-    pub(super) fn config(&self) -> Result<Config> {
-        let config = match &self.0 {
+    /// Finds the network that has a tensor ending in `mark`, however it is nested, and names its
+    /// tensors from `root`. `chosen` is the start of their names, where there are several networks.
+    pub fn rooted(mut self, mark: &str, chosen: Option<&str>, root: &str) -> Result<Self> {
+        self.names.reroot(mark, chosen, root)?;
+        Ok(self)
+    }
+
+    pub(super) fn config<Config: DeserializeOwned>(&self) -> Result<Config> {
+        let config = match &self.source {
             Source::Pickle { path, .. } => {
                 PytorchReader::load_config(path, Some(CONFIG_KEY)).map_err(|e| anyhow!("{e}"))
             }
-            Source::Heads { heads, .. } => {
-                let json = heads.table().metadata().as_ref().and_then(|all| all.get(CONFIG_KEY));
-                Ok(serde_json::from_str(json.context("the heads have no config")?)?)
+            Source::Plain(file) => {
+                let json = file.table().metadata().as_ref().and_then(|all| all.get(CONFIG_KEY));
+                Ok(serde_json::from_str(json.context("its metadata has no config")?)?)
             }
         };
         config.context("cannot read its config")
@@ -66,12 +89,12 @@ impl Checkpoint {
     /// The name and shape of each tensor, less those that [`with_backbone`](Self::with_backbone)
     /// added.
     pub(super) fn contents(&self) -> Vec<(String, &[usize])> {
-        let names = match &self.0 {
-            Source::Pickle { reader, .. } => reader.keys(),
-            Source::Heads { heads, .. } => heads.table().offset_keys(),
-        };
-        let entry = |name: String| self.tensor(&name).ok().map(|found| (name, found.shape()));
-        names.into_iter().filter_map(entry).collect()
+        let entry = |name: &str| self.any_shape(name).ok().map(|shape| (name.into(), shape));
+        self.names.all().filter_map(entry).collect()
+    }
+
+    pub(super) fn any_shape(&self, name: &str) -> Result<&[usize]> {
+        Ok(self.tensor(name)?.shape())
     }
 
     /// Whether a tensor is there.
@@ -91,7 +114,7 @@ impl Checkpoint {
 
     /// A tensor's shape, which must fit `shape`, where `None` stands for any length but zero.
     pub fn shape(&self, name: &str, shape: &[Option<usize>]) -> Result<&[usize]> {
-        let found = self.tensor(name)?.shape();
+        let found = self.any_shape(name)?;
         let fits = |(&found, wanted): (&usize, &Option<usize>)| {
             found > 0 && wanted.is_none_or(|n| n == found)
         };
@@ -132,12 +155,14 @@ impl Checkpoint {
     }
 
     fn tensor(&self, name: &str) -> Result<Stored<'_>> {
-        let found = match &self.0 {
-            Source::Pickle { reader, .. } => reader.get(name).map(Stored::Pickled),
-            Source::Heads { heads, backbone } => {
-                let published = backbone.as_ref().zip(name.strip_prefix(BACKBONE));
-                let (file, name) = published.unwrap_or((heads, name));
-                file.table().info(name).map(|info| Stored::Plain(file, info))
+        fn plain<'a>(file: &'a Safetensors, name: &str) -> Option<Stored<'a>> {
+            file.table().info(name).map(|info| Stored::Plain(file, info))
+        }
+        let found = match (self.backbone.as_ref().zip(name.strip_prefix(BACKBONE)), &self.source) {
+            (Some((file, published)), _) => plain(file, published),
+            (_, Source::Plain(file)) => self.names.stored(name).and_then(|name| plain(file, name)),
+            (_, Source::Pickle { reader, .. }) => {
+                self.names.stored(name).and_then(|name| reader.get(name)).map(Stored::Pickled)
             }
         };
         found.with_context(|| format!("tensor {name} is missing"))
@@ -158,6 +183,8 @@ impl<'a> Stored<'a> {
             Self::Plain(_, info) => match info.dtype {
                 Dtype::F32 => Some(DType::F32),
                 Dtype::F16 => Some(DType::F16),
+                Dtype::BF16 => Some(DType::BF16),
+                Dtype::F64 => Some(DType::F64),
                 _ => None,
             },
         }

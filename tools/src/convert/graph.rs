@@ -24,10 +24,10 @@ pub struct Layer {
     pub norm: Option<String>,
     pub stride: usize,
     pub activation: Activation,
-    /// Whether it is padded so that only its stride changes the size.
-    is_padded: bool,
-    /// Whether its weights are a matrix, with no axes for a kernel.
-    is_linear: bool,
+    /// By default, as much as leaves only its stride to change the size.
+    padding: Option<usize>,
+    /// For a layer whose weights may be a matrix, the side of the window that they cover.
+    dense_kernel: Option<usize>,
 }
 
 impl Layer {
@@ -37,8 +37,8 @@ impl Layer {
             norm: None,
             stride: 1,
             activation,
-            is_padded: true,
-            is_linear: false,
+            padding: None,
+            dense_kernel: None,
         }
     }
 
@@ -50,12 +50,13 @@ impl Layer {
         Self { stride, ..self }
     }
 
-    pub fn unpadded(self) -> Self {
-        Self { is_padded: false, ..self }
+    pub fn padding(self, padding: usize) -> Self {
+        Self { padding: Some(padding), ..self }
     }
 
-    pub fn linear(self) -> Self {
-        Self { is_linear: true, ..self }
+    /// A fully connected layer over a window, saved as a linear layer or as a convolution.
+    pub fn dense(self, kernel: usize) -> Self {
+        Self { dense_kernel: Some(kernel), ..self.padding(0) }
     }
 }
 
@@ -74,6 +75,16 @@ impl Graph<'_> {
     pub fn depthwise(&mut self, input: Value, layer: &Layer) -> Result<Value> {
         let filter = self.filter(layer, Some(input.channels), 1)?;
         Ok(self.push(Operator::Depthwise { input: input.id, filter }, input.channels))
+    }
+
+    pub fn max_pool(
+        &mut self,
+        input: Value,
+        size: usize,
+        stride: usize,
+        rounds_down: bool,
+    ) -> Value {
+        self.apply(input, |input| Operator::MaxPool { input, size, stride, rounds_down })
     }
 
     /// The mean of each window: a depthwise filter with equal weights.
@@ -113,11 +124,15 @@ impl Graph<'_> {
 
     fn filter(&self, layer: &Layer, outputs: Option<usize>, inputs: usize) -> Result<Filter> {
         let name = format!("{}.weight", layer.name);
-        let axes = ..if layer.is_linear { 2 } else { 4 };
-        let shape = self.checkpoint.shape(&name, &[outputs, Some(inputs), None, None][axes])?;
-        let (channels, kernel) = (shape[0], shape.get(2).copied().unwrap_or(1));
-        let square = [outputs, Some(inputs), Some(kernel), Some(kernel)];
-        let mut weights = self.checkpoint.floats(&name, &square[axes])?;
+        let (expected, kernel) = match (layer.dense_kernel, self.checkpoint.any_shape(&name)?) {
+            (Some(kernel), [_, _]) => (vec![outputs, Some(inputs * kernel * kernel)], kernel),
+            (kernel, shape) => {
+                let kernel = kernel.or(shape.get(2).copied()).unwrap_or(1);
+                (vec![outputs, Some(inputs), Some(kernel), Some(kernel)], kernel)
+            }
+        };
+        let channels = self.checkpoint.shape(&name, &expected)?[0];
+        let mut weights = self.checkpoint.floats(&name, &expected)?;
         let vector = |layer: &str, part: &str| -> Result<Vec<f32>> {
             self.checkpoint.floats(&format!("{layer}.{part}"), &[Some(channels)])
         };
@@ -136,7 +151,7 @@ impl Graph<'_> {
             }
         };
         ensure_fits_half(&name, &weights)?;
-        let padding = if layer.is_padded { kernel / 2 } else { 0 };
+        let padding = layer.padding.unwrap_or(kernel / 2);
         let window = Window { kernel, stride: layer.stride, padding };
         Ok(Filter::new(window, layer.activation, &weights, &bias))
     }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use bytemuck::cast_slice;
 use safetensors::{Dtype, tensor::TensorView};
 
-use super::{BACKBONE, Checkpoint};
+use super::{BACKBONE, Checkpoint, Config};
 
 pub const CONFIG_KEY: &str = "config";
 
@@ -24,6 +24,6 @@ pub fn heads(checkpoint: &Checkpoint) -> Result<Vec<u8>> {
     let views = tensors.iter().map(|(name, dtype, shape, bytes)| {
         Ok((name, TensorView::new(*dtype, shape.to_vec(), bytes)?))
     });
-    let config = (CONFIG_KEY.into(), serde_json::to_string(&checkpoint.config()?)?);
+    let config = (CONFIG_KEY.into(), serde_json::to_string(&checkpoint.config::<Config>()?)?);
     Ok(safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some([config].into()))?)
 }

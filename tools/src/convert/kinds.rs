@@ -17,7 +17,7 @@ pub fn head(graph: &mut Graph, scene: Value) -> Result<Option<Value>> {
         return Ok(None);
     }
     let layer = |name: &str, activation| Layer::new(format!("{HEAD}{name}"), activation);
-    let tones = layer("tones", HardSigmoid).stride(TONES_STRIDE).unpadded();
+    let tones = layer("tones", HardSigmoid).stride(TONES_STRIDE).padding(0);
     let tones = graph.conv(PICTURE, &tones, None)?;
     let shares = graph.apply(tones, |input| Operator::Mean { input });
 

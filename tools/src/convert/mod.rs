@@ -1,10 +1,12 @@
-//! From the trainer's `checkpoint.pt` to a pack.
+//! From a checkpoint to a pack.
 
 mod checkpoint;
+mod detector;
 mod graph;
 mod heads;
 mod kinds;
 mod mobilenet;
+mod names;
 mod safetensors;
 mod siglip;
 mod vgg;
@@ -20,8 +22,13 @@ use edgecap_format::{
 };
 use serde::{Deserialize, Serialize};
 
-use self::graph::{Graph, Layer};
-pub use self::{checkpoint::Checkpoint, heads::heads, safetensors::Safetensors};
+use self::graph::{Graph, Layer, Value};
+pub use self::{
+    checkpoint::Checkpoint,
+    detector::{Detector, read_words},
+    heads::heads,
+    safetensors::Safetensors,
+};
 use crate::files::write_atomically;
 
 const BACKBONE: &str = "state_dict.backbone.";
@@ -59,15 +66,24 @@ struct Config {
     trigrams: Vec<String>,
 }
 
+/// Finds the networks of edgecap-train's checkpoint, should another script have saved it again.
+pub fn rooted(checkpoint: Checkpoint, chosen: Option<&str>) -> Result<Checkpoint> {
+    if checkpoint.has("language") {
+        checkpoint.rooted("detector.fc8.weight", chosen, "state_dict.")
+    } else {
+        Ok(checkpoint)
+    }
+}
+
 /// Converts a finished checkpoint, which carries its language stages.
 pub fn convert(checkpoint: &Checkpoint) -> Result<Pack> {
     ensure!(
         checkpoint.has("language"),
-        "it has no language model: convert the checkpoint.pt that edgecap-train ends with"
+        "it has no language model: give --vocabulary, or the checkpoint.pt that edgecap-train ends with"
     );
     let language = Language::copy_from(&checkpoint.bytes("language")?);
     let (language, config) =
-        (language.context("cannot read its language model")?, checkpoint.config()?);
+        (language.context("cannot read its language model")?, checkpoint.config::<Config>()?);
     let detectable = &language.vocabulary.words[..language.vocabulary.detectable()];
     ensure!(config.words == detectable, "its detector and its language model have different words");
     let (network, text_tower) = (network(checkpoint, &config)?, text_tower(checkpoint)?);
@@ -102,12 +118,7 @@ fn network(checkpoint: &Checkpoint, config: &Config) -> Result<Network> {
     let regions = graph.conv(judged, &Layer::new(format!("{DETECTOR}fc8"), Identity), None)?;
     let words = graph.apply(regions, |input| Operator::NoisyOr { input });
 
-    let mut embedding = scene;
-    for number in [0, 2, 4] {
-        let layer = Layer::new(format!("state_dict.image_tower.{number}"), Identity);
-        let sum = graph.conv(embedding, &layer, None)?;
-        embedding = graph.apply(sum, |input| Operator::Tanh { input });
-    }
+    let embedding = image_tower(&mut graph, scene)?;
     let kinds = kinds::head(&mut graph, scene)?.map(|logits| logits.id);
     Ok(Network {
         input: Input { width: input_size, height: input_size, fit, mean, deviation },
@@ -115,6 +126,33 @@ fn network(checkpoint: &Checkpoint, config: &Config) -> Result<Network> {
         outputs: Outputs { words: words.id, regions: regions.id, embedding: embedding.id, kinds },
         region_size: [region_cells as f32 / cells as f32; 2],
     })
+}
+
+/// Gives a detector's pack the DMSM of a checkpoint, whose image tower reads its embedding.
+pub fn with_towers(
+    detector: &Pack,
+    towers: &Checkpoint,
+    name: String,
+    language: Language,
+) -> Result<Pack> {
+    let (mut network, id) = (detector.network.clone(), detector.network.outputs.embedding);
+    let scene = Value { id, channels: network.shapes()?[id].channels };
+    let mut graph = Graph { checkpoint: towers, operators: network.operators };
+    network.outputs.embedding = image_tower(&mut graph, scene)?.id;
+    network.operators = graph.operators;
+    Ok(Pack { name, network, text_tower: text_tower(towers)?, language })
+}
+
+fn image_tower(graph: &mut Graph, mut value: Value) -> Result<Value> {
+    for number in [0, 2, 4] {
+        let sum = graph.conv(
+            value,
+            &Layer::new(format!("state_dict.image_tower.{number}"), Identity),
+            None,
+        )?;
+        value = graph.apply(sum, |input| Operator::Tanh { input });
+    }
+    Ok(value)
 }
 
 /// Converts the DMSM's text tower alone.
@@ -125,7 +163,11 @@ pub fn text_tower(checkpoint: &Checkpoint) -> Result<TextTower> {
     let (convolution_bias, projection_bias) =
         (vector("convolution_bias")?, vector("projection_bias")?);
     let (hidden, outputs) = (convolution_bias.len(), projection_bias.len());
-    let trigrams = checkpoint.config()?.trigrams;
+    #[derive(Deserialize)]
+    struct Spelling {
+        trigrams: Vec<String>,
+    }
+    let Spelling { trigrams } = checkpoint.config()?;
     Ok(TextTower {
         convolution: matrix("convolution", trigrams.len(), TextTower::WINDOW * hidden)?.into(),
         convolution_bias: convolution_bias.into(),

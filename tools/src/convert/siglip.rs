@@ -40,7 +40,7 @@ pub fn fc7(graph: &mut Graph, region_cells: usize) -> Result<Value> {
 }
 
 fn embed(graph: &mut Graph, name: &str) -> Result<Value> {
-    let layer = Layer::new(format!("{name}.patch_embedding"), Identity).stride(PATCH).unpadded();
+    let layer = Layer::new(format!("{name}.patch_embedding"), Identity).stride(PATCH).padding(0);
     let patches = graph.conv(PICTURE, &layer, None)?;
     let name = format!("{name}.position_embedding.weight");
     let embedding = graph.checkpoint.floats(&name, &[None, Some(patches.channels)])?.into();
@@ -49,7 +49,7 @@ fn embed(graph: &mut Graph, name: &str) -> Result<Value> {
 
 fn self_attention(graph: &mut Graph, tokens: Value, layer: &str) -> Result<Value> {
     let normal = graph.layer_norm(tokens, &format!("{layer}.layer_norm1"), EPSILON)?;
-    let projection = |name| Layer::new(format!("{layer}.self_attn.{name}"), Identity).linear();
+    let projection = |name| Layer::new(format!("{layer}.self_attn.{name}"), Identity).dense(1);
     let [queries, keys, values] =
         ["q_proj", "k_proj", "v_proj"].map(|name| graph.conv(normal, &projection(name), None));
     let mixed = attention(graph, queries?, keys?, values?);
@@ -63,8 +63,8 @@ fn attention(graph: &mut Graph, queries: Value, keys: Value, values: Value) -> V
 
 fn perceptron(graph: &mut Graph, tokens: Value, layer: &str, norm: &str) -> Result<Value> {
     let normal = graph.layer_norm(tokens, &format!("{layer}.{norm}"), EPSILON)?;
-    let wide = graph.conv(normal, &Layer::new(format!("{layer}.mlp.fc1"), Gelu).linear(), None)?;
-    graph.conv(wide, &Layer::new(format!("{layer}.mlp.fc2"), Identity).linear(), Some(tokens))
+    let wide = graph.conv(normal, &Layer::new(format!("{layer}.mlp.fc1"), Gelu).dense(1), None)?;
+    graph.conv(wide, &Layer::new(format!("{layer}.mlp.fc2"), Identity).dense(1), Some(tokens))
 }
 
 /// One learnt query attends to every patch. Its three projections are stored as one.
@@ -88,7 +88,7 @@ fn pooling_head(graph: &mut Graph, tokens: Value, head: &str) -> Result<Value> {
         graph.apply(tokens, |input| Operator::Conv { input, filter, residual: None })
     });
     let mixed = attention(graph, query, keys, values);
-    let out = Layer::new(format!("{head}.attention.out_proj"), Identity).linear();
+    let out = Layer::new(format!("{head}.attention.out_proj"), Identity).dense(1);
     let pooled = graph.conv(mixed, &out, None)?;
     perceptron(graph, pooled, head, "layernorm")
 }

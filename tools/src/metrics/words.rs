@@ -94,8 +94,8 @@ pub type PartsOfSpeech = FxHashMap<String, String>;
 pub fn read_parts_of_speech(path: Option<&Path>) -> Result<PartsOfSpeech> {
     let Some(path) = path else { return Ok(PartsOfSpeech::default()) };
     let name = || path.display().to_string();
-    let text = std::fs::read_to_string(path).with_context(name)?;
-    let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines());
+    let text = crate::files::read_text(path)?;
+    let lines = (1..).zip(text.lines());
     let entry = |(number, line): (usize, &str)| {
         let mut fields = line.split([',', ';', '\t', ' ', '"']).filter(|field| !field.is_empty());
         let word = fields.next()?.to_lowercase();

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Settings, subset, work::WorkFolder};
 use crate::{
-    coco::{self, Caption, Example},
+    captions::{self, Caption, Example},
     report::{escape_controls, progress},
 };
 
@@ -83,7 +83,7 @@ fn load_set(
     photos: &Path,
     work: &WorkFolder,
 ) -> Result<(Vec<Example>, Vec<Example>)> {
-    let examples = coco::read(captions, photos)?;
+    let examples = captions::read(captions, photos)?;
 
     // A change of permissions alters neither the size nor the time.
     let can_open: Vec<_> = examples.iter().map(|e| std::fs::File::open(&e.path).is_ok()).collect();

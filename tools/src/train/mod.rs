@@ -15,6 +15,7 @@ pub mod nce;
 mod networks;
 mod noise;
 pub mod risk;
+mod seen;
 mod settings;
 mod simulation;
 mod subset;
@@ -23,8 +24,10 @@ mod validation;
 pub mod vocabulary;
 mod work;
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
-use edgecap::{generate::Template, text::Lexicon};
+use edgecap::{Model, generate::Template, text::Lexicon};
 use edgecap_format::{Document, FeatureRows, Language, Search, WordId};
 pub use settings::Settings;
 
@@ -33,7 +36,7 @@ use self::{
     vocabulary::Encoder, work::WorkFolder,
 };
 use crate::{
-    coco,
+    captions,
     convert::{self, Checkpoint},
     files::{ensure_distinct, write_atomically},
     metrics::words::read_parts_of_speech,
@@ -55,9 +58,13 @@ pub fn train(settings: &Settings) -> Result<()> {
         output.file_stem().filter(|_| !output.is_dir()).context("--output must name a file")?;
     let folder = std::path::absolute(output)?.with_file_name("");
     ensure!(folder.is_dir(), "the output's folder {} does not exist", folder.display());
-    for captions in settings.captions.iter().chain(&settings.validation_captions) {
-        ensure_distinct(captions, output)?;
+    for input in
+        settings.captions.iter().chain(&settings.validation_captions).chain(&settings.detector)
+    {
+        ensure_distinct(input, output)?;
     }
+    let open = |path: &PathBuf| Model::open(path).with_context(|| path.display().to_string());
+    let detector = settings.detector.as_ref().map(open).transpose()?;
     settings.input_size()?;
     let tags = read_parts_of_speech(settings.parts_of_speech.as_deref())?;
     let work = WorkFolder::create(settings.work.clone().unwrap_or(output.with_extension("work")))?;
@@ -68,16 +75,19 @@ pub fn train(settings: &Settings) -> Result<()> {
     let python = Python::prepare(&settings.python, &work)?;
 
     eprintln!("[2/6] Choosing the vocabulary");
-    let vocabulary = vocabulary::build(
-        dataset.caption_sets(),
-        settings.detector_words,
-        settings.vocabulary_words,
-    );
+    let known = detector.as_ref().map(|detector| &detector.pack().language.vocabulary);
+    let given = known.map_or(&[][..], |known| &known.words[..known.detectable()]);
+    let detectable = known.map_or(settings.detector_words, |known| known.detectable());
+    let vocabulary =
+        vocabulary::build(dataset.caption_sets(), given, detectable, settings.vocabulary_words);
     ensure!(!vocabulary.words.is_empty(), "no word is in enough captions to be learnt");
     eprintln!("  {} words, {} for the detector", vocabulary.words.len(), vocabulary.detectable());
 
     eprintln!("[3/6] Training the detector and the DMSM");
-    let mut networks = python.train(settings, &vocabulary, &dataset)?;
+    let mut networks = match &detector {
+        Some(detector) => python.train_towers(settings, detector, &vocabulary, &dataset)?,
+        None => python.train(settings, &vocabulary, &dataset)?,
+    };
     // Under torchrun every process comes this far, and the first does the rest alone.
     if std::env::var_os("RANK").is_some_and(|rank| rank != "0") {
         return Ok(());
@@ -111,9 +121,19 @@ pub fn train(settings: &Settings) -> Result<()> {
         &tags,
         settings,
     )?;
-    coco::write_results(&work.path().join("validation.json"), &dataset.validation, &captions)?;
+    captions::write_results(&work.path().join("validation.json"), &dataset.validation, &captions)?;
 
-    eprintln!("[6/6] Writing the checkpoint and the pack");
+    eprintln!("[6/6] Writing the pack");
+    if let Some(detector) = detector {
+        let (towers, name) =
+            (Checkpoint::open(&networks.checkpoint)?, name.to_string_lossy().into());
+        convert::write_pack(
+            &convert::with_towers(detector.pack(), &towers, name, language)?,
+            output,
+        )?;
+        eprintln!("Wrote {}", output.display());
+        return Ok(());
+    }
     let checkpoint = work.path().join("checkpoint.pt");
     python.finish(&networks, name.as_ref(), &language, &checkpoint)?;
     write_atomically(&work.path().join("scores.pt"), &std::fs::read(&networks.scores)?)?;

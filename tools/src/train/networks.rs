@@ -2,12 +2,13 @@
 
 use std::{
     collections::BTreeSet,
+    hash::Hash,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use anyhow::{Context, Result, ensure};
-use edgecap::text::letter_trigrams;
+use edgecap::{Model, text::letter_trigrams};
 use edgecap_format::{Document, KINDS, Language, Vocabulary, WordId};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -16,11 +17,12 @@ use super::{
     Settings,
     corpus::HeldOut,
     dataset::{Dataset, version, versions},
+    seen,
     settings::Part,
     vocabulary::Encoder,
     work::WorkFolder,
 };
-use crate::{coco::Example, convert::Checkpoint, files::write_atomically};
+use crate::{captions::Example, convert::Checkpoint, files::write_atomically};
 
 macro_rules! sources {
     ($($name:literal),+) => {
@@ -140,9 +142,7 @@ impl<'a> Python<'a> {
             digest.with_context(|| path.display().to_string())
         });
         let photos = [&dataset.training, &dataset.validation].map(|examples| versions(examples));
-        let folder = self.work.entry("networks", (&job, photos, teacher.transpose()?));
-        let networks =
-            Networks { checkpoint: folder.join("networks.pt"), scores: folder.join("scores.pt") };
+        let (networks, folder) = self.place((&job, photos, teacher.transpose()?));
         // The checkpoint is written last.
         if !networks.checkpoint.exists() {
             std::fs::create_dir_all(&folder)?;
@@ -150,6 +150,37 @@ impl<'a> Python<'a> {
             self.run("train", &[&folder, &self.work.path().join("features")])?;
         }
         Ok(networks)
+    }
+
+    /// Trains the DMSM beside a detector that stays as it is, or finds it trained.
+    pub fn train_towers(
+        &self,
+        settings: &Settings,
+        detector: &Model,
+        vocabulary: &Vocabulary,
+        dataset: &Dataset,
+    ) -> Result<Networks> {
+        let photos = [&dataset.training, &dataset.validation].map(|examples| versions(examples));
+        let inputs =
+            (settings.detector.as_deref().map(|path| (path, version(path))), dataset, photos);
+        let job = job(settings, vocabulary, dataset)?;
+        let (networks, folder) = self.place((&job, &inputs));
+        if !networks.checkpoint.exists() {
+            self.work.cached("seen", &inputs, || seen::look(detector, dataset))?;
+            std::fs::create_dir_all(&folder)?;
+            write_atomically(&folder.join("job.json"), job.as_bytes())?;
+            self.run("towers", &[&folder, &self.work.entry("seen", &inputs)])?;
+        }
+        Ok(networks)
+    }
+
+    /// Where networks that are trained from these inputs belong, and their folder.
+    fn place(&self, inputs: impl Hash) -> (Networks, PathBuf) {
+        let folder = self.work.entry("networks", inputs);
+        (
+            Networks { checkpoint: folder.join("networks.pt"), scores: folder.join("scores.pt") },
+            folder,
+        )
     }
 
     /// Trains the kind head, and moves `networks` on to the checkpoint that has it.

@@ -9,13 +9,13 @@ use edgecap_format::{MAX_VOCABULARY, Search};
 use super::{SEARCH, dataset::MIN_PHOTOS};
 use crate::convert::Backbone;
 
-/// Trains a captioner from COCO-format captions and their photos, and writes it as a pack.
+/// Trains a captioner from captions and their photos, and writes it as a pack.
 ///
 /// After an interruption, the same command carries on where it stopped.
 #[derive(Debug, Parser)]
 #[command(name = "edgecap-train", version)]
 pub struct Settings {
-    /// Captions in COCO's JSON format. Repeat it, each time with --photos, to join several sets
+    /// Captions, as COCO's JSON, CSV, TSV or JSON Lines. Repeat it, each time with --photos, to join several sets
     #[arg(long, value_name = "FILE", required = true)]
     pub captions: Vec<PathBuf>,
     /// The folder of their photos. Captions whose photo is not there still train the language model
@@ -50,6 +50,10 @@ pub struct Settings {
     #[arg(long, default_value_t = 0)]
     pub seed: u32,
 
+    /// Keep the detector of this pack, as from edgecap-convert --vocabulary, and train all the rest
+    #[arg(long, value_name = "FILE.ecap")]
+    #[arg(conflicts_with_all = ["backbone", "fine_tune", "teacher", "kinds", "input_size", "detector_words"])]
+    pub detector: Option<PathBuf>,
     /// The pretrained network under the detector
     #[arg(long, value_enum, default_value = "mobilenet")]
     pub backbone: Backbone,

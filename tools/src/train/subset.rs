@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::dataset::Dataset;
-use crate::coco::Example;
+use crate::captions::Example;
 
 /// Keeps `count` training photos, and leaves the others' captions to the language model.
 ///

@@ -19,7 +19,7 @@ use super::{
     vocabulary::Encoder,
 };
 use crate::{
-    coco::Example,
+    captions::Example,
     evaluate::Report,
     metrics::{Cider, benchmark_tokens, tokenize_references, words::PartsOfSpeech},
     report::progress,

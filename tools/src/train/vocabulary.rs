@@ -5,7 +5,7 @@ use edgecap_format::{Vocabulary, WordId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::aliases;
-use crate::coco::Caption;
+use crate::captions::Caption;
 
 /// The paper's fifteen closed-class words, and the others that captions commonly use.
 const FUNCTION_WORDS: &str = "a an the some this that these those each other another it its it's \
@@ -23,9 +23,16 @@ const WITHHELD: &str = "fat obese overweight chubby skinny ugly creepy weird cra
 /// A word that is rarer than this has too few examples to be learnt.
 const MIN_CAPTIONS: usize = 3;
 
-/// The commonest words of the captions, commonest first.
+/// Function words, and any withheld ones that another's detector has brought.
+pub fn never_detected(words: &[String]) -> Vec<WordId> {
+    let is_listed = |word| is_among(FUNCTION_WORDS, word) || is_among(WITHHELD, word);
+    (0..).zip(words).filter(|(_, word)| is_listed(word)).map(|(id, _)| id).collect()
+}
+
+/// The `given` words, and then the commonest others of the captions, commonest first.
 pub fn build<'a>(
     photos: impl Iterator<Item = &'a [Caption]> + Clone,
+    given: &[String],
     detectable: usize,
     size: usize,
 ) -> Vocabulary {
@@ -35,19 +42,19 @@ pub fn build<'a>(
             *counts.entry(word).or_default() += 1;
         }
     }
+    let given =
+        Vec::from_iter(given.iter().map(|word| (&**word, counts.remove(&**word).unwrap_or(1))));
     counts.retain(|word, _| !is_among(WITHHELD, word));
     let mut counts: Vec<_> = counts.into_iter().filter(|&(_, n)| n >= MIN_CAPTIONS).collect();
     counts.sort_unstable_by_key(|&(word, count)| (std::cmp::Reverse(count), word));
+    counts.splice(..0, given);
     counts.truncate(size.max(detectable));
 
     let captions = photos.clone().flatten().count() as f32;
+    let words = Vec::from_iter(counts.iter().map(|&(word, _)| word.into()));
     let mut vocabulary = Vocabulary {
-        words: counts.iter().map(|&(word, _)| word.into()).collect(),
-        function_words: (0..)
-            .zip(&counts)
-            .filter(|(_, w)| is_among(FUNCTION_WORDS, w.0))
-            .map(|(id, _)| id)
-            .collect(),
+        function_words: never_detected(&words),
+        words,
         aliases: Vec::new(),
         agreements: Vec::new().into(),
         log_priors: counts
@@ -92,7 +99,9 @@ pub struct Encoder {
 impl Encoder {
     /// Indexes a vocabulary.
     pub fn new(vocabulary: &Vocabulary) -> Self {
-        let ids = (0..).zip(&vocabulary.words).map(|(id, word)| (word.clone(), id)).collect();
+        // Another's detector may know a withheld word, which the language model must not learn.
+        let allowed = (0..).zip(&vocabulary.words).filter(|(_, word)| !is_among(WITHHELD, word));
+        let ids = allowed.map(|(id, word)| (word.clone(), id)).collect();
         Self { ids, unknown: vocabulary.unknown() }
     }
 

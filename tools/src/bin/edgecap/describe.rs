@@ -2,127 +2,136 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    path::Path,
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
     process::ExitCode,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use clap::error::ErrorKind;
-use edgecap::{Captioner, Description, Options, Status};
+use edgecap::{Captioner, Description, Device, Options};
 use edgecap_tools::{
     files::STANDARD_INPUT,
-    report::{complain, escape_controls},
+    report::{complain, escape_controls, progress},
 };
+use indicatif::ProgressBar;
 
 use crate::{
     PROGRAM,
     arguments::Describe,
+    batch,
     inputs::{self, Input},
-    json,
+    json, speech,
 };
 
 /// How one input went.
 struct Outcome {
+    path: PathBuf,
     result: Result<Description>,
     decode: Duration,
     total: Duration,
 }
 
 /// Sets `code` as soon as an input fails, so that it stands even if the output is closed later.
-pub fn run(arguments: Describe, code: &mut ExitCode) -> Result<()> {
-    let Describe { mut paths, json, always, gendered, alternatives, engine } = arguments;
-    if paths.is_empty() {
+pub fn run(arguments: &Describe, code: &mut ExitCode) -> Result<()> {
+    let Describe { paths, files_from, alternatives, output, view, engine, .. } = arguments;
+    let names_paths = files_from.is_some() || paths.len() > 1 || paths.iter().any(|p| p.is_dir());
+    let (inputs, count) = gather(arguments)?;
+    let model = engine.model()?;
+    let options = Options { alternatives: alternatives.unwrap_or(0), ..output.options(engine) };
+    let (workers, options) = share_threads(options, count.unwrap_or(1));
+    let captioners: Vec<_> =
+        (0..workers).map(|_| Captioner::new(&model, options)).collect::<Result<_, _>>()?;
+    let (device, decoder) = (captioners[0].device(), view.decoder(engine, &model));
+
+    let describe = |captioner: &mut Captioner, Input { path, fault }| {
+        let start = Instant::now();
+        let photo = fault.map_or_else(|| view.apply(inputs::open(&path, &decoder)?), Err);
+        let decode = start.elapsed();
+        let result = photo.and_then(|photo| Ok(captioner.describe(&photo)?));
+        Outcome { path, result, decode, total: start.elapsed() }
+    };
+    // Where the answers are on the terminal they show the progress, and a bar would be read aloud.
+    let shows_bar = |&count: &usize| count > 1 && !io::stdout().is_terminal();
+    let bar = count.filter(shows_bar).map_or(ProgressBar::hidden(), |n| progress("describing", n));
+    let mut out = io::stdout().lock();
+    batch::in_order(captioners, inputs, describe, |Outcome { path, result, decode, total }| {
+        bar.inc(1);
+        if result.is_err() {
+            *code = ExitCode::FAILURE;
+        }
+        match &result {
+            _ if output.json => {
+                let line = json::Description::new(&result, model.name(), device, decode, total);
+                let line = line.with_alternatives(alternatives.is_some());
+                json::write_line(
+                    &mut out,
+                    &json::Described { path: path.to_string_lossy(), line },
+                )?;
+            }
+            Ok(description) => write_plain(&mut out, names_paths.then_some(&path), description)?,
+            Err(error) => {
+                bar.suspend(|| {
+                    complain(PROGRAM, &anyhow::anyhow!("{}: {error:#}", path.display()))
+                });
+            }
+        }
+        match &result {
+            _ if !output.speak => Ok(()),
+            Ok(description) => texts(description).try_for_each(speech::say_and_wait),
+            // Someone who pressed a key must hear that it did something.
+            Err(error) => speech::say_and_wait(&format!("Cannot describe it: {error:#}")),
+        }
+    })
+}
+
+type Inputs = Box<dyn Iterator<Item = Input> + Send>;
+
+/// The inputs, and how many they are unless they arrive through a pipe.
+fn gather(arguments: &Describe) -> Result<(Inputs, Option<usize>)> {
+    let mut paths = arguments.paths.clone();
+    if paths.is_empty() && arguments.files_from.is_none() {
         if io::stdin().is_terminal() {
             let message = "name a photo or a folder, or pipe a photo in\n";
             clap::Error::raw(ErrorKind::MissingRequiredArgument, message).exit();
         }
         paths.push(STANDARD_INPUT.into());
     }
-    let names_paths = paths.len() > 1 || paths[0].is_dir();
-    let model = engine.model()?;
-    let (lists_alternatives, alternatives) = (alternatives.is_some(), alternatives.unwrap_or(0));
-    let options = Options { always, gendered, alternatives, ..engine.options() };
-    let mut captioner = Captioner::new(&model, options)?;
-    let device = captioner.device().to_string();
-
-    let mut out = io::stdout().lock();
-    for Input { path, fault } in paths.into_iter().flat_map(inputs::expand) {
-        let start = Instant::now();
-        let photo = fault.map_or_else(|| inputs::open(&path, engine.max_pixels), Err);
-        let decode = start.elapsed();
-        let result = photo.and_then(|photo| Ok(captioner.describe(&photo)?));
-        if result.is_err() {
-            *code = ExitCode::FAILURE;
+    let mut known = Vec::from_iter(paths.into_iter().flat_map(inputs::expand));
+    if let Some(list) = &arguments.files_from {
+        let listed = inputs::listed(list, if arguments.null { 0 } else { b'\n' })?;
+        if list == Path::new(STANDARD_INPUT) || !list.is_file() {
+            return Ok((Box::new(known.into_iter().chain(listed)), None));
         }
-        let outcome = Outcome { result, decode, total: start.elapsed() };
-
-        if json {
-            write_json(&mut out, &path, &outcome, model.name(), &device, lists_alternatives)?;
-        }
-        match outcome.result {
-            Ok(_) if json => {}
-            Ok(Description { text, alternatives, .. }) => {
-                for text in [text].into_iter().chain(alternatives.into_iter().map(|a| a.text)) {
-                    if names_paths {
-                        write!(out, "{}: ", escape_controls(&path.to_string_lossy()))?;
-                    }
-                    writeln!(out, "{text}")?;
-                }
-            }
-            Err(error) => complain(PROGRAM, &error.context(path.display().to_string())),
-        }
+        known.extend(listed);
     }
-    Ok(())
+    let count = known.len();
+    Ok((Box::new(known.into_iter()), Some(count)))
 }
 
-fn write_json(
+/// How many photos to work on at once, and the options for each. Whole photos share out better than
+/// the layers of one, since decoding and the search have one thread.
+fn share_threads(options: Options, photos: usize) -> (usize, Options) {
+    let cores = || std::thread::available_parallelism().ok();
+    let all = options.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+    // They take turns on a GPU. While one has it, another decodes and a third writes.
+    let most = if matches!(options.device, Device::Gpu { .. }) { all.min(3) } else { all };
+    let workers = photos.clamp(1, most);
+    let threads = NonZeroUsize::new(all / workers).map(|n| n.min(options.threads_or_default()));
+    (workers, Options { threads, ..options })
+}
+
+fn write_plain(
     out: &mut impl Write,
-    path: &Path,
-    outcome: &Outcome,
-    model: &str,
-    device: &str,
-    lists_alternatives: bool,
+    path: Option<&PathBuf>,
+    description: &Description,
 ) -> io::Result<()> {
-    let (status, reason, text) = match &outcome.result {
-        Ok(Description { status: Status::Declined(reason), text, .. }) => {
-            ("declined", Some(reason.code()), text.clone())
-        }
-        Ok(Description { status: Status::Unsure, text, .. }) => ("unsure", None, text.clone()),
-        Ok(Description { text, .. }) => ("described", None, text.clone()),
-        Err(error) => ("error", Some(error_code(error)), format!("{error:#}")),
-    };
-    let description = outcome.result.as_ref().ok();
-    let stages = description.map(|description| description.timings).unwrap_or_default();
-    let confidence = description.and_then(|description| description.confidence);
-    let others = description.iter().flat_map(|description| &description.alternatives);
-    let line = json::Description {
-        path: path.to_string_lossy(),
-        status,
-        text: &text,
-        caption: description.and_then(|description| description.caption.as_deref()),
-        confidence: confidence.map(|confidence| json::round(confidence.into(), 3)),
-        reason,
-        alternatives: lists_alternatives.then(|| others.map(|other| &*other.text).collect()),
-        words: description
-            .iter()
-            .flat_map(|description| &description.words)
-            .map(Into::into)
-            .collect(),
-        model,
-        device,
-        ms: json::Milliseconds::new(outcome.decode, stages, outcome.total),
-    };
-    json::write_line(out, &line)
+    let label =
+        path.map(|path| escape_controls(&path.to_string_lossy()) + ": ").unwrap_or_default();
+    texts(description).try_for_each(|text| writeln!(out, "{label}{text}"))
 }
 
-fn error_code(error: &anyhow::Error) -> &'static str {
-    use edgecap::Error;
-    match error.downcast_ref() {
-        Some(Error::Io(_)) | None => "unreadable",
-        Some(Error::UnknownFormat) => "unknown_format",
-        Some(Error::Decode(_) | Error::PixelCount { .. }) => "undecodable",
-        Some(Error::TooManyPixels { .. }) => "too_many_pixels",
-        Some(_) => "engine_failed",
-    }
+fn texts(description: &Description) -> impl Iterator<Item = &str> {
+    std::iter::once(&*description.text).chain(description.alternatives.iter().map(|a| &*a.text))
 }

@@ -19,17 +19,11 @@ const LABEL_HEIGHT: u32 = 28;
 const GAP: u32 = 4;
 
 pub fn draw_png(photo: &Photo, words: &[&Word]) -> Result<Vec<u8>> {
-    let pixels = ImageBuffer::<Rgb<u8>, _>::from_raw(photo.width(), photo.height(), photo.rgb())
-        .context("the photo is too large to draw")?;
     let scale = PANEL_SIDE as f32 / photo.width().max(photo.height()) as f32;
     let [width, height] =
         [photo.width(), photo.height()].map(|side| ((side as f32 * scale) as u32).max(1));
-    let thumbnail = imageops::resize(
-        &imageops::grayscale(&pixels),
-        width,
-        height,
-        imageops::FilterType::Triangle,
-    );
+    let pixels = RgbImage::from_raw(width, height, photo.to_rgb(width, height));
+    let thumbnail = imageops::grayscale(&pixels.context("the photo cannot be drawn")?);
 
     let panels = words.len().clamp(1, MAX_PANELS) as u32;
     // Wide enough for a label, however narrow the photo.

@@ -2,24 +2,96 @@
 
 use std::{borrow::Cow, io::Write, time::Duration};
 
-use edgecap::{Rectangle, Timings};
+use anyhow::Result;
+use edgecap::{Device, Error, Rectangle, Status, Timings};
+use edgecap_tools::report::breaks_lines;
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub struct Description<'a> {
+pub struct Described<'a> {
     pub path: Cow<'a, str>,
-    pub status: &'a str,
-    pub text: &'a str,
-    pub caption: Option<&'a str>,
+    #[serde(flatten)]
+    pub line: Description<'a>,
+}
+
+#[derive(Serialize)]
+pub struct Watched<'a> {
+    /// Seconds into the stream.
+    pub time: f64,
+    #[serde(flatten)]
+    pub line: Description<'a>,
+}
+
+#[derive(Serialize)]
+pub struct Description<'a> {
+    status: &'a str,
+    text: Cow<'a, str>,
+    caption: Option<&'a str>,
     /// Null with no caption, or for a pack that has no model of its confidence.
-    pub confidence: Option<f64>,
-    pub reason: Option<&'a str>,
+    confidence: Option<f64>,
+    reason: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub alternatives: Option<Vec<&'a str>>,
-    pub words: Vec<Word<'a>>,
-    pub model: &'a str,
-    pub device: &'a str,
-    pub ms: Milliseconds,
+    alternatives: Option<Vec<&'a str>>,
+    words: Vec<Word<'a>>,
+    model: &'a str,
+    device: String,
+    ms: Milliseconds,
+    #[serde(skip)]
+    source: Option<&'a edgecap::Description>,
+}
+
+impl<'a> Description<'a> {
+    pub fn new(
+        result: &'a Result<edgecap::Description>,
+        model: &'a str,
+        device: Device,
+        decode: Duration,
+        total: Duration,
+    ) -> Self {
+        let (status, reason) = match result.as_ref().map(|description| description.status) {
+            Ok(Status::Declined(reason)) => ("declined", Some(reason.code())),
+            Ok(Status::Unsure) => ("unsure", None),
+            Ok(_) => ("described", None),
+            Err(error) => ("error", Some(error_code(error))),
+        };
+        let source = result.as_ref().ok();
+        Self {
+            status,
+            text: result
+                .as_ref()
+                .map_or_else(|e| format!("{e:#}").into(), |d| d.text.as_str().into()),
+            caption: source.and_then(|source| source.caption.as_deref()),
+            confidence: source.and_then(|source| Some(round(source.confidence?.into(), 3))),
+            reason,
+            alternatives: None,
+            words: source.iter().flat_map(|source| &source.words).map(Into::into).collect(),
+            model,
+            device: device.to_string(),
+            ms: Milliseconds::new(decode, source.map(|s| s.timings).unwrap_or_default(), total),
+            source,
+        }
+    }
+
+    pub fn with_alternatives(self, are_listed: bool) -> Self {
+        let others = self.source.into_iter().flat_map(|source| &source.alternatives);
+        Self {
+            alternatives: are_listed.then(|| others.map(|other| &*other.text).collect()),
+            ..self
+        }
+    }
+}
+
+fn error_code(error: &anyhow::Error) -> &'static str {
+    match error.downcast_ref() {
+        Some(Error::Io(_)) | None => "unreadable",
+        Some(Error::UnknownFormat) => "unknown_format",
+        Some(Error::NoLibheif { .. }) => "needs_libheif",
+        Some(Error::Decode(_) | Error::Frame(_)) => "undecodable",
+        Some(Error::TooManyPixels { .. } | Error::TooLong { .. }) => "too_many_pixels",
+        Some(Error::OutOfMemory { .. }) => "out_of_memory",
+        Some(Error::EmptyRegion { .. }) => "empty_region",
+        Some(_) => "engine_failed",
+    }
 }
 
 #[derive(Serialize)]
@@ -49,7 +121,7 @@ impl<'a> From<&'a edgecap::Word> for Word<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Milliseconds {
+struct Milliseconds {
     decode: f64,
     detect: f64,
     generate: f64,
@@ -58,7 +130,7 @@ pub struct Milliseconds {
 }
 
 impl Milliseconds {
-    pub fn new(decode: Duration, stages: Timings, total: Duration) -> Self {
+    fn new(decode: Duration, stages: Timings, total: Duration) -> Self {
         let [decode, detect, generate, rerank, total] =
             [decode, stages.detect, stages.generate, stages.rerank, total]
                 .map(|duration| round(duration.as_secs_f64() * 1000.0, 2));
@@ -67,7 +139,10 @@ impl Milliseconds {
 }
 
 pub fn write_line(out: &mut impl Write, line: &impl Serialize) -> std::io::Result<()> {
-    writeln!(out, "{}", serde_json::to_string(line)?)
+    // JSON allows these in a string, but some readers would end the line at them.
+    let escape =
+        |c: char| if breaks_lines(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    writeln!(out, "{}", String::from_iter(serde_json::to_string(line)?.chars().map(escape)))
 }
 
 pub fn round(value: f64, places: i32) -> f64 {

@@ -1,11 +1,16 @@
 //! The `edgecap` command.
 
 mod arguments;
+mod batch;
+mod bench;
 mod describe;
 mod heatmap;
 mod inputs;
 mod json;
 mod models;
+mod speech;
+mod view;
+mod watch;
 mod words;
 
 use std::{
@@ -13,8 +18,8 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Result;
-use clap::Parser;
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
 use edgecap::Device;
 use edgecap_tools::report;
 
@@ -30,10 +35,15 @@ fn main() -> ExitCode {
     }
     let mut code = ExitCode::SUCCESS;
     let result = match Command::parse() {
-        Command::Describe(arguments) => describe::run(arguments, &mut code),
+        Command::Describe(arguments) => describe::run(&arguments, &mut code),
         Command::Words(arguments) => words::run(&arguments),
+        Command::Watch(arguments) => watch::run(&arguments),
         Command::Models { action } => models::run(action.unwrap_or(Models::List)),
         Command::Devices => list_devices(),
+        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Completions { shell } => print_completions(shell),
+        Command::Manual { folder } => clap_mangen::generate_to(Command::command(), &folder)
+            .with_context(|| format!("cannot write in {}", folder.display())),
     };
     match result {
         Err(error) if !is_closed_pipe(&error) => report::exit_code(PROGRAM, Err(error)),
@@ -44,6 +54,13 @@ fn main() -> ExitCode {
 /// Whoever was reading has all that they want, as `head` does.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    // Given the output itself, it would panic at a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), PROGRAM, &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }
 
 fn list_devices() -> Result<()> {

@@ -9,10 +9,12 @@ use edgecap_tools::files;
 use crate::{arguments::Words, heatmap, inputs, json};
 
 pub fn run(arguments: &Words) -> Result<()> {
-    let Words { path, engine, .. } = arguments;
-    let mut captioner = Captioner::new(&engine.model()?, engine.options())?;
+    let Words { path, view, engine, .. } = arguments;
+    let model = engine.model()?;
+    let mut captioner = Captioner::new(&model, engine.options())?;
     let photo =
-        inputs::open(path, engine.max_pixels).with_context(|| path.display().to_string())?;
+        inputs::open(path, &view.decoder(engine, &model)).and_then(|photo| view.apply(photo));
+    let photo = photo.with_context(|| path.display().to_string())?;
     let words = captioner.words(&photo)?;
 
     if let Some(output) = &arguments.heatmap {

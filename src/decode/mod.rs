@@ -1,0 +1,151 @@
+//! From an image file to a [`Photo`].
+
+mod heif;
+mod jpeg;
+mod other;
+mod profile;
+mod transparency;
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Cursor, Read, Seek},
+    path::Path,
+};
+
+use image::{ImageFormat, metadata::Orientation};
+
+use crate::{Error, Model, Photo, error::one_line, photo::check_sides};
+
+/// Enough of a file to tell its format.
+const SIGNATURE_BYTES: u64 = 64;
+
+/// Reads JPEG, PNG, WebP, GIF, BMP, TIFF, ICO, HEIC and AVIF, known by their content.
+///
+/// The picture comes out as a viewer shows it: upright, in its colour profile, over a plain
+/// background, and as its first frame. HEIC and AVIF need libheif, which is loaded when one is met.
+#[derive(Clone, Copy, Debug)]
+pub struct Decoder {
+    /// A larger picture is refused from its header, before any pixel is allocated.
+    pub max_pixels: u64,
+    /// If this is set, a JPEG may be decoded at a half, a quarter or an eighth of its size, as long
+    /// as each side keeps this many pixels. Leave it unset for a photo that will be cropped.
+    pub min_side: Option<u32>,
+}
+
+impl Default for Decoder {
+    fn default() -> Self {
+        Self { max_pixels: Self::DEFAULT_MAX_PIXELS, min_side: None }
+    }
+}
+
+impl Photo<'static> {
+    /// Decodes a file at its full size. [`Decoder::for_model`] is quicker for a large JPEG.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Decoder::default().open(path)
+    }
+}
+
+impl Decoder {
+    /// Above a 200-megapixel phone photo.
+    pub const DEFAULT_MAX_PIXELS: u64 = 256_000_000;
+
+    /// One that decodes no more of a JPEG than the model will look at.
+    pub fn for_model(model: &Model) -> Self {
+        let input = model.pack().network.input;
+        Self { min_side: Some(input.width.max(input.height) as u32), ..Self::default() }
+    }
+
+    /// Decodes a file, which may be a pipe.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Photo<'static>, Error> {
+        let file = File::open(path)?;
+        if file.metadata()?.is_file() {
+            self.decode_from(BufReader::new(file))
+        } else {
+            self.read(file)
+        }
+    }
+
+    /// Decodes a stream, to its end.
+    pub fn read(&self, mut stream: impl Read) -> Result<Photo<'static>, Error> {
+        // The start is looked at first, so that an endless stream of something else is refused.
+        let mut start = Vec::new();
+        stream.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut start)?;
+        Format::of(&start)?;
+        self.decode(&self.read_all(start.chain(stream))?)
+    }
+
+    /// Decodes a file's bytes.
+    pub fn decode(&self, bytes: &[u8]) -> Result<Photo<'static>, Error> {
+        self.decode_from(Cursor::new(bytes))
+    }
+
+    fn decode_from(&self, mut source: impl Source) -> Result<Photo<'static>, Error> {
+        match Format::of(source.fill_buf()?)? {
+            Format::Image(ImageFormat::Jpeg) => jpeg::decode(self, self.read_all(source)?),
+            Format::Image(format) => other::decode(self, format, &mut source),
+            Format::Heif(name) => heif::decode(self, name, &self.read_all(source)?),
+        }
+    }
+
+    fn read_all(&self, stream: impl Read) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        stream.take(self.max_bytes()).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Room for the most pixels at their deepest, and for metadata.
+    fn max_bytes(&self) -> u64 {
+        self.max_pixels.saturating_mul(size_of::<[f32; 4]>() as u64).saturating_add(64 << 20)
+    }
+
+    fn check_size(&self, [width, height]: [u32; 2]) -> Result<(), Error> {
+        if u64::from(width) * u64::from(height) > self.max_pixels {
+            return Err(Error::TooManyPixels { width, height, limit: self.max_pixels });
+        }
+        if width == 0 || height == 0 {
+            return Err(undecodable("it has no pixels"));
+        }
+        check_sides(width, height)
+    }
+}
+
+/// As a trait object, it has the decoders compiled once.
+trait Source: BufRead + Seek {}
+impl<T: BufRead + Seek> Source for T {}
+
+enum Format {
+    Image(ImageFormat),
+    Heif(&'static str),
+}
+
+impl Format {
+    fn of(start: &[u8]) -> Result<Self, Error> {
+        let start = &start[..start.len().min(SIGNATURE_BYTES as usize)];
+        let image = || image::guess_format(start).ok();
+        let is_read =
+            |format: &ImageFormat| *format == ImageFormat::Jpeg || format.reading_enabled();
+        let format =
+            heif::name(start).map(Self::Heif).or_else(|| image().filter(is_read).map(Self::Image));
+        format.ok_or(Error::UnknownFormat)
+    }
+}
+
+/// The decoders' libraries abort when memory runs out, so this asks for as much beforehand.
+fn ensure_memory(bytes: u64) -> Result<(), Error> {
+    let mut trial = Vec::<u8>::new();
+    let reserved = trial.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX));
+    std::hint::black_box(trial);
+    reserved.map_err(|_| Error::OutOfMemory { bytes })
+}
+
+/// Turns a photo that is as it was stored.
+fn oriented(mut photo: Photo<'static>, orientation: Orientation) -> Photo<'static> {
+    let number = orientation.to_exif();
+    photo.view.is_transposed = number >= 5;
+    photo.view.is_reversed = [matches!(number, 2 | 3 | 7 | 8), matches!(number, 3 | 4 | 6 | 7)];
+    photo
+}
+
+fn undecodable(error: impl ToString) -> Error {
+    Error::Decode(one_line(&error))
+}

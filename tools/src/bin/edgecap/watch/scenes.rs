@@ -1,0 +1,87 @@
+//! Deciding when a scene has really changed.
+//!
+//! Captions of the same scene differ from frame to frame, so they are not what is compared. The
+//! detector's probabilities are, and a new scene must be seen twice running.
+
+use edgecap::{Photo, detect::Evidence, format::WordId, text::Lexicon};
+
+const THUMBNAIL_SIDE: u32 = 16;
+/// The root mean square change in a thumbnail's levels that noise stays under.
+const NOISE: f32 = 3.0;
+/// The cosine between two sights' words, from which they are of the same scene.
+const SAME_SCENE: f32 = 0.6;
+
+/// What was made of one frame.
+pub struct Sight<Report> {
+    text: String,
+    /// A unit vector.
+    words: Vec<f32>,
+    report: Report,
+}
+
+impl<Report> Sight<Report> {
+    pub fn new(text: &str, lexicon: &Lexicon, evidence: &Evidence, report: Report) -> Self {
+        let weigh = |(word, log_probability): (WordId, &f32)| {
+            if lexicon.is_content(word) {
+                log_probability.exp() * lexicon.rarity(word)
+            } else {
+                0.0
+            }
+        };
+        let mut words = Vec::from_iter((0..).zip(&evidence.log_probabilities).map(weigh));
+        let length = words.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
+        words.iter_mut().for_each(|weight| *weight /= length.max(f32::MIN_POSITIVE));
+        Self { text: text.into(), words, report }
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        self.text == other.text
+            || self.words.iter().zip(&other.words).map(|(a, b)| a * b).sum::<f32>() >= SAME_SCENE
+    }
+}
+
+pub struct Scenes<Report> {
+    /// Of the last frame that was worth a look.
+    thumbnail: Vec<u8>,
+    announced: Option<Sight<Report>>,
+    /// Unlike that, and seen once.
+    glimpsed: Option<Sight<Report>>,
+}
+
+impl<Report> Scenes<Report> {
+    pub fn new() -> Self {
+        Self { thumbnail: Vec::new(), announced: None, glimpsed: None }
+    }
+
+    /// Whether a frame could tell anything new. A still camera costs no network.
+    pub fn is_worth_a_look(&mut self, photo: &Photo) -> bool {
+        let thumbnail = photo.to_rgb(THUMBNAIL_SIDE, THUMBNAIL_SIDE);
+        let square = |(&a, &b): (&u8, &u8)| f32::from(a.abs_diff(b)).powi(2);
+        let change = thumbnail.iter().zip(&self.thumbnail).map(square).sum::<f32>();
+        let is_worth = self.announced.is_none()
+            || self.glimpsed.is_some()
+            || change > NOISE * NOISE * thumbnail.len() as f32;
+        if is_worth {
+            self.thumbnail = thumbnail;
+        }
+        is_worth
+    }
+
+    /// The report to announce, if this sight confirms a new scene.
+    pub fn observe(&mut self, sight: Sight<Report>) -> Option<&Report> {
+        let glimpsed = self.glimpsed.take();
+        if self.announced.as_ref().is_some_and(|announced| announced.is_like(&sight)) {
+            None
+        } else if glimpsed.is_some_and(|glimpsed| glimpsed.is_like(&sight)) {
+            Some(&self.announced.insert(sight).report)
+        } else {
+            self.glimpsed = Some(sight);
+            None
+        }
+    }
+
+    /// The report for a stream that ended before it had shown anything twice.
+    pub fn finish(self) -> Option<Report> {
+        self.glimpsed.filter(|_| self.announced.is_none()).map(|sight| sight.report)
+    }
+}

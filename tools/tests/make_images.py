@@ -1,0 +1,82 @@
+"""Saves one photo in the ways that people bring it, each beside what Pillow shows of it.
+
+Usage: make_images.py PHOTO FOLDER
+Each FILE gets a FILE.seen.png: upright, in sRGB, over white.
+"""
+
+import io
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps
+
+photo, folder = Image.open(sys.argv[1]).convert("RGB"), Path(sys.argv[2])
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+
+
+def save(name, picture=photo, seen=None, **options):
+    picture.save(folder / name, **options)
+    expect(name, seen)
+
+
+def expect(name, seen=None):
+    if seen is None:
+        seen = ImageOps.exif_transpose(Image.open(folder / name))
+        if icc := seen.info.get("icc_profile"):
+            seen = ImageCms.profileToProfile(seen, io.BytesIO(icc), SRGB)
+        seen = Image.alpha_composite(Image.new("RGBA", seen.size, "white"), seen.convert("RGBA"))
+    seen.convert("RGB").save(folder / f"{name}.seen.png", compress_level=0, icc_profile=None)
+
+
+for extension in ("jpg", "png", "webp", "gif", "bmp", "tiff", "avif"):
+    save(f"colour.{extension}")
+save("colour-progressive.jpg", progressive=True, subsampling=0)
+save("colour-cmyk.jpg", photo.convert("CMYK"), quality=95)
+save("colour-cmyk.tiff", photo.convert("CMYK"))
+save("colour-named-wrongly.png", format="JPEG")
+save("colour-first-of-two.mpo", save_all=True, append_images=[ImageOps.invert(photo)])
+for extension in ("png", "webp", "gif", "tiff"):
+    save(f"colour-first-of-two.{extension}", save_all=True, append_images=[ImageOps.invert(photo)])
+save("icon.ico", sizes=[(64, 64)])
+save("grey.jpg", photo.convert("L"))
+save("palette.png", photo.quantize(16), bits=4)
+save("one-bit.png", photo.convert("1"))
+deep = Image.fromarray(np.asarray(photo.convert("L")).astype(np.uint16) * 257)
+save("sixteen-bit.png", deep, seen=photo.convert("L"))
+
+# A camera's frame leaves out the standard Huffman tables.
+save("colour-no-tables.jpg")
+data = (folder / "colour-no-tables.jpg").read_bytes()
+while (at := data.find(b"\xff\xc4")) >= 0:
+    data = data[:at] + data[at + 2 + struct.unpack_from(">H", data, at + 2)[0] :]
+(folder / "colour-no-tables.jpg").write_bytes(data)
+
+for orientation in range(2, 9):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    for extension in ("jpg", "png", "webp", "tiff", "avif"):
+        save(f"turned-{orientation}.{extension}", photo.reduce(3), exif=exif)
+
+hidden = photo.convert("RGBA")
+hidden.putalpha(Image.linear_gradient("L").resize(photo.size).point(lambda a: 2 * a - 128))
+for extension in ("png", "webp", "tiff", "avif"):
+    save(f"hidden.{extension}", hidden, exact=True)
+save("hidden-grey.png", hidden.convert("LA"))
+white = Image.merge("RGBA", [Image.new("L", photo.size, 255)] * 3 + [hidden.getchannel("A")])
+save("white-on-clear.png", white, seen=hidden.getchannel("A"))
+
+# A profile that swaps red and blue, on pixels that are swapped too.
+swapping = (
+    SRGB.tobytes().replace(b"rXYZ", b"_XYZ").replace(b"bXYZ", b"rXYZ").replace(b"_XYZ", b"bXYZ")
+)
+swapped = Image.merge("RGB", photo.split()[::-1])
+for extension in ("jpg", "png", "webp", "tiff", "avif"):
+    save(f"colour-profile.{extension}", swapped, icc_profile=swapping)
+
+for source in ("colour.png", "colour-profile.jpg"):
+    name = Path(source).with_suffix(".heic").name
+    subprocess.run(["heif-enc", "-q", "70", source, "-o", name], cwd=folder, check=True)
+    expect(name, photo)
