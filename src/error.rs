@@ -21,6 +21,10 @@ pub enum Error {
     #[error("the image is {width}×{height}, over the limit of {limit} pixels")]
     #[expect(missing_docs, reason = "the message describes the fields")]
     TooManyPixels { width: u32, height: u32, limit: u64 },
+    /// The file or the stream is longer than any image of the pixels that are allowed.
+    #[error("it is over {} MB, which is too much for one image", limit / 1_000_000)]
+    #[expect(missing_docs, reason = "the message describes the fields")]
+    TooManyBytes { limit: u64 },
     /// A side of the picture is longer than [`MAX_SIDE`].
     #[error("the image is {width}×{height}, and no side may be over {MAX_SIDE} pixels")]
     #[expect(missing_docs, reason = "the message describes the fields")]

@@ -73,7 +73,7 @@ pub fn decode(
     };
     transparency::flatten(rgba.as_chunks_mut().0);
     let mut photo = Photo::from_plane(PixelFormat::Rgba, size, 1, rgba.into())?;
-    photo.recolour = profile.and_then(|profile| profile.to_srgb());
+    photo.recolour = profile.and_then(|profile| profile.to_srgb(false));
     Ok(photo)
 }
 

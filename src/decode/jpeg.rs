@@ -24,7 +24,7 @@ pub fn decode(limits: &Decoder, mut bytes: Vec<u8>) -> Result<Photo<'static>, Er
     let orientation = jpeg.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     let profile = jpeg.icc_profile().and_then(|icc| Profile::read(&icc));
     let stored = jpeg.input_colorspace().unwrap_or(ColorSpace::RGB);
-    let inks = profile.as_ref().filter(|p| p.is_of_inks() && stored.num_components() == 4);
+    let inks = profile.as_ref().filter(|p| stored.num_components() == 4 && p.is_of_inks());
     let colours = if inks.is_some() { stored } else { ColorSpace::RGB };
     if jpeg.buffers_all_coefficients() == Some(true) {
         ensure_memory(
@@ -49,7 +49,7 @@ pub fn decode(limits: &Decoder, mut bytes: Vec<u8>) -> Result<Photo<'static>, Er
         pixels = profile.print(pixels, stored == ColorSpace::YCCK)?;
     }
     let mut photo = Photo::from_plane(PixelFormat::Rgb, size, reduction, pixels.into())?;
-    photo.recolour = profile.and_then(|profile| profile.to_srgb());
+    photo.recolour = profile.and_then(|profile| profile.to_srgb(stored.num_components() == 1));
     Ok(oriented(photo, orientation.unwrap_or(Orientation::NoTransforms)))
 }
 

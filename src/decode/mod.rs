@@ -8,7 +8,7 @@ mod transparency;
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader, Cursor, Read, Seek},
+    io::{BufRead, BufReader, Cursor, ErrorKind, Read, Seek},
     path::Path,
 };
 
@@ -18,6 +18,7 @@ use crate::{Error, Model, Photo, error::one_line, photo::check_sides};
 
 /// Enough of a file to tell its format.
 const SIGNATURE_BYTES: u64 = 64;
+const METADATA_BYTES: u64 = 64 << 20;
 
 /// Reads JPEG, PNG, WebP, GIF, BMP, TIFF, ICO, HEIC and AVIF, known by their content.
 ///
@@ -70,8 +71,8 @@ impl Decoder {
         // The start is looked at first, so that an endless stream of something else is refused.
         let mut start = Vec::new();
         stream.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut start)?;
-        Format::of(&start)?;
-        self.decode(&self.read_all(start.chain(stream))?)
+        let format = Format::of(&start)?;
+        self.decode_whole(format, self.read_all(format, start.chain(stream))?)
     }
 
     /// Decodes a file's bytes.
@@ -81,21 +82,39 @@ impl Decoder {
 
     fn decode_from(&self, mut source: impl Source) -> Result<Photo<'static>, Error> {
         match Format::of(source.fill_buf()?)? {
-            Format::Image(ImageFormat::Jpeg) => jpeg::decode(self, self.read_all(source)?),
-            Format::Image(format) => other::decode(self, format, &mut source),
-            Format::Heif(name) => heif::decode(self, name, &self.read_all(source)?),
+            Format::Streamed(format) => other::decode(self, format, &mut source),
+            format => self.decode_whole(format, self.read_all(format, source)?),
         }
     }
 
-    fn read_all(&self, stream: impl Read) -> Result<Vec<u8>, Error> {
-        let mut bytes = Vec::new();
-        stream.take(self.max_bytes()).read_to_end(&mut bytes)?;
-        Ok(bytes)
+    fn decode_whole(&self, format: Format, bytes: Vec<u8>) -> Result<Photo<'static>, Error> {
+        match format {
+            Format::Jpeg => jpeg::decode(self, bytes),
+            Format::Icon => other::decode_icon(self, &bytes),
+            Format::Heif(name) => heif::decode(self, name, &bytes),
+            Format::Streamed(format) => other::decode(self, format, &mut Cursor::new(bytes)),
+        }
+    }
+
+    fn read_all(&self, format: Format, stream: impl Read) -> Result<Vec<u8>, Error> {
+        // The others are always compressed, or small.
+        let is_plain = matches!(format, Format::Streamed(_));
+        let limit = if is_plain {
+            self.max_bytes()
+        } else {
+            self.max_pixels.saturating_add(METADATA_BYTES)
+        };
+        let (mut stream, mut bytes) = (stream.take(limit), Vec::new());
+        stream.read_to_end(&mut bytes).map_err(|error| match error.kind() {
+            ErrorKind::OutOfMemory => Error::OutOfMemory { bytes: 2 * bytes.len() as u64 },
+            _ => error.into(),
+        })?;
+        if stream.limit() == 0 { Err(Error::TooManyBytes { limit }) } else { Ok(bytes) }
     }
 
     /// Room for the most pixels at their deepest, and for metadata.
     fn max_bytes(&self) -> u64 {
-        self.max_pixels.saturating_mul(size_of::<[f32; 4]>() as u64).saturating_add(64 << 20)
+        self.max_pixels.saturating_mul(size_of::<[f32; 4]>() as u64).saturating_add(METADATA_BYTES)
     }
 
     fn check_size(&self, [width, height]: [u32; 2]) -> Result<(), Error> {
@@ -113,20 +132,25 @@ impl Decoder {
 trait Source: BufRead + Seek {}
 impl<T: BufRead + Seek> Source for T {}
 
+#[derive(Clone, Copy)]
 enum Format {
-    Image(ImageFormat),
+    Jpeg,
+    Icon,
     Heif(&'static str),
+    /// One that is decoded as it is read.
+    Streamed(ImageFormat),
 }
 
 impl Format {
     fn of(start: &[u8]) -> Result<Self, Error> {
         let start = &start[..start.len().min(SIGNATURE_BYTES as usize)];
-        let image = || image::guess_format(start).ok();
-        let is_read =
-            |format: &ImageFormat| *format == ImageFormat::Jpeg || format.reading_enabled();
-        let format =
-            heif::name(start).map(Self::Heif).or_else(|| image().filter(is_read).map(Self::Image));
-        format.ok_or(Error::UnknownFormat)
+        match (heif::name(start), image::guess_format(start)) {
+            (Some(name), _) => Ok(Self::Heif(name)),
+            (_, Ok(ImageFormat::Jpeg)) => Ok(Self::Jpeg),
+            (_, Ok(ImageFormat::Ico)) => Ok(Self::Icon),
+            (_, Ok(format)) if format.reading_enabled() => Ok(Self::Streamed(format)),
+            _ => Err(Error::UnknownFormat),
+        }
     }
 }
 

@@ -1,11 +1,29 @@
 //! The formats that `image` reads.
 
+use std::io::Cursor;
+
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, metadata::Orientation};
 
 use super::{
     Decoder, Source, ensure_memory, oriented, profile::Profile, transparency, undecodable,
 };
 use crate::{Error, Photo, PixelFormat};
+
+/// `image` refuses an icon that holds a PNG with no alpha, as Pillow writes one.
+pub fn decode_icon(limits: &Decoder, bytes: &[u8]) -> Result<Photo<'static>, Error> {
+    let largest_png = || {
+        let ([_, _, _, _, count, _], entries) = bytes.split_first_chunk::<6>()?;
+        let entries = entries.as_chunks::<16>().0.iter().take((*count).into());
+        // A width of 256 is stored as zero.
+        let [.., a, b, c, d] = *entries.max_by_key(|entry| entry[0].wrapping_sub(1))?;
+        let image = bytes.get(u32::from_le_bytes([a, b, c, d]) as usize..)?;
+        image.starts_with(b"\x89PNG").then_some(image)
+    };
+    match largest_png() {
+        Some(png) => decode(limits, ImageFormat::Png, &mut Cursor::new(png)),
+        None => decode(limits, ImageFormat::Ico, &mut Cursor::new(bytes)),
+    }
+}
 
 pub fn decode(
     limits: &Decoder,
@@ -21,6 +39,7 @@ pub fn decode(
     // Viewers show a picture whose metadata is damaged.
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let profile = decoder.icc_profile().ok().flatten().and_then(|icc| Profile::read(&icc));
+    let is_grey = !decoder.color_type().has_color();
     // Some formats are decoded into a buffer of their own first.
     ensure_memory(decoder.total_bytes().saturating_mul(2))?;
     let (format, pixels) = match DynamicImage::from_decoder(decoder).map_err(undecodable)? {
@@ -34,6 +53,6 @@ pub fn decode(
         image => (PixelFormat::Rgb, image.into_rgb8().into_raw()),
     };
     let mut photo = Photo::from_plane(format, size, 1, pixels.into())?;
-    photo.recolour = profile.and_then(|profile| profile.to_srgb());
+    photo.recolour = profile.and_then(|profile| profile.to_srgb(is_grey));
     Ok(oriented(photo, orientation))
 }

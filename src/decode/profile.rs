@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use moxcms::{ColorProfile, DataColorSpace, Layout};
 
-use super::undecodable;
+use super::{ensure_memory, undecodable};
 use crate::{
     ColourMatrix, ColourRange, Error,
     photo::{Recolour, Yuv},
@@ -27,14 +27,14 @@ impl Profile {
     }
 
     pub fn is_of_inks(&self) -> bool {
-        self.0.color_space == DataColorSpace::Cmyk
+        self.0.color_space == DataColorSpace::Cmyk && self.transform(Layout::Rgba).is_ok()
     }
 
-    /// For a profile of RGB or of grey.
-    pub fn to_srgb(&self) -> Option<Recolour> {
+    /// For a profile of RGB, or of grey on pixels that are.
+    pub fn to_srgb(&self, is_grey: bool) -> Option<Recolour> {
         let (layout, channels) = match self.0.color_space {
             DataColorSpace::Rgb => (Layout::Rgb, 3),
-            DataColorSpace::Gray => (Layout::Gray, 1),
+            DataColorSpace::Gray if is_grey => (Layout::Gray, 1),
             _ => return None,
         };
         let transform = self.transform(layout).ok()?;
@@ -52,6 +52,7 @@ impl Profile {
             let [cyan, magenta, yellow] = if is_ycck { yuv.to_rgb(a, b, c) } else { [!a, !b, !c] };
             *pixel = [cyan, magenta, yellow, !black];
         }
+        ensure_memory(inks.len() as u64)?;
         let mut rgb = vec![0; inks.len() / 4 * 3];
         let printed = self.transform(Layout::Rgba).and_then(|t| t.transform(&inks, &mut rgb));
         printed.map_err(|error| undecodable(format!("its CMYK profile: {error}")))?;

@@ -26,7 +26,7 @@ fn every_layout_gives_the_same_captions() {
               {"image_id": 1, "caption": "A door"}, {"image_id": 1, "caption": null}, {"image_id": 3, "caption": " . "}]}"#,
         "file_name,caption\na.jpg,\"A café, closed\"\nb c.PNG,A dog\na.jpg,A door\n",
         "\nImage , Caption ,\n\na.jpg,\"A café, closed\",\n,,\n a.jpg , A door\nb c.PNG,A dog\nd.jpg,",
-        "image,caption\na.jpg,A café, closed\na.jpg,A door\nb c.PNG,A dog\n",
+        "image,caption,\na.jpg,A café, closed\na.jpg,A door\nb c.PNG,A dog\n",
         "sep=;\nid;text;path\n1;A café, closed;a.jpg\n2;A door;a.jpg\n3;A dog;b c.PNG\n",
         "image_name| comment_number| comment\na.jpg| 0| A café, closed\na.jpg| 1| A door\nb c.PNG| 0| A dog",
         "photo\tcaption_1\tcaption_2\na.jpg\tA café, closed\tA door\nb c.PNG\tA dog\t\n",

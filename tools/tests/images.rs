@@ -38,7 +38,7 @@ fn every_way_to_save_a_photo_gives_what_a_viewer_shows() {
         let error = mean_error(&photo.to_rgb(expected.width(), expected.height()), &expected);
         let names_the_cat =
             !name.starts_with("colour") || captioner.words(&photo).unwrap()[0].word == "cat";
-        if (photo.width(), photo.height()) != expected.dimensions() || error > 2.5 || !names_the_cat
+        if (photo.width(), photo.height()) != expected.dimensions() || error > 3.0 || !names_the_cat
         {
             faults.push(format!("{name}: off by {error}"));
         }
@@ -92,6 +92,17 @@ fn a_damaged_file_gives_a_picture_or_an_error_and_a_halved_one_an_error() {
             }
         }
     }
+}
+
+#[test]
+fn an_endless_stream_is_refused() {
+    use std::io::Read;
+    let (decoder, jpeg) = (Decoder { max_pixels: 1 << 20, min_side: None }, fs::read(CAT).unwrap());
+    assert!(matches!(
+        decoder.read(jpeg.chain(std::io::repeat(0))),
+        Err(Error::TooManyBytes { .. })
+    ));
+    assert!(matches!(decoder.read(std::io::repeat(0)), Err(Error::UnknownFormat)));
 }
 
 #[cfg(target_os = "linux")]

@@ -41,6 +41,7 @@ save("colour-first-of-two.mpo", save_all=True, append_images=[ImageOps.invert(ph
 for extension in ("png", "webp", "gif", "tiff"):
     save(f"colour-first-of-two.{extension}", save_all=True, append_images=[ImageOps.invert(photo)])
 save("icon.ico", sizes=[(64, 64)])
+save("bitmap.ico", sizes=[(16, 16), (64, 64)], bitmap_format="bmp")
 save("grey.jpg", photo.convert("L"))
 save("palette.png", photo.quantize(16), bits=4)
 save("one-bit.png", photo.convert("1"))
@@ -78,5 +79,5 @@ for extension in ("jpg", "png", "webp", "tiff", "avif"):
 
 for source in ("colour.png", "colour-profile.jpg"):
     name = Path(source).with_suffix(".heic").name
-    subprocess.run(["heif-enc", "-q", "70", source, "-o", name], cwd=folder, check=True)
+    subprocess.run(["heif-enc", "-q", "90", source, "-o", name], cwd=folder, check=True)
     expect(name, photo)

@@ -97,7 +97,10 @@ pub trait Document: Clone + Serialize + DeserializeOwned {
 
     /// Reads from a copy of `bytes`, which may have any alignment.
     fn copy_from(bytes: &[u8]) -> Result<Self, Error> {
-        read(share(bytemuck::pod_collect_to_vec::<u8, u64>(bytes)).slice(..bytes.len()), None)
+        let words = bytemuck::try_zeroed_vec::<u64>(bytes.len().div_ceil(size_of::<u64>()));
+        let mut words = words.map_err(|()| io::Error::from(io::ErrorKind::OutOfMemory))?;
+        bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
+        read(share(words).slice(..bytes.len()), None)
     }
 
     /// Validates the document and returns the bytes of its file.

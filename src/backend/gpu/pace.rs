@@ -9,6 +9,9 @@ use std::{ops::Range, time::Duration};
 const TARGET: Duration = Duration::from_millis(40);
 /// What the slowest GPUs do in that time, in multiply-adds.
 const FIRST_BUDGET: f64 = 2e7;
+/// A wait that is long whatever is submitted must not cut the work into crumbs.
+const MIN_BUDGET: f64 = FIRST_BUDGET / 4.0;
+const MIN_GROUPS: u32 = 8;
 const MAX_GROWTH: f64 = 3.0;
 const MAX_GROUPS: u32 = 65_535;
 
@@ -41,7 +44,8 @@ impl Pace {
         let (first, mut start) = last.map_or((0, 0), |(index, groups)| (*index, groups.end));
         let (mut pieces, mut left) = (Vec::new(), self.budget);
         for (index, Work { groups, cost }) in work.iter().enumerate().skip(first) {
-            let affordable = ((left / cost) as u32).clamp(pieces.is_empty().into(), MAX_GROUPS);
+            let affordable = ((left / cost) as u32)
+                .clamp(if pieces.is_empty() { MIN_GROUPS } else { 0 }, MAX_GROUPS);
             let end = (start + affordable).min(*groups);
             pieces.extend((end > start).then_some((index, start..end)));
             if end < *groups {
@@ -58,14 +62,26 @@ impl Pace {
             pieces.iter().map(|(index, groups)| groups.len() as f64 * work[*index].cost).sum();
         let fitting = done * TARGET.div_duration_f64(time);
         // A short piece's time is mostly the wait for it, and says little of the GPU's speed.
-        self.budget =
-            if time > TARGET { fitting } else { fitting.min(done * MAX_GROWTH).max(self.budget) };
+        self.budget = if time > TARGET {
+            fitting.max(MIN_BUDGET)
+        } else {
+            fitting.min(done * MAX_GROWTH).max(self.budget)
+        };
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_busy_gpu_still_gets_pieces_worth_sending() {
+        let (work, mut pace) = ([Work { groups: 60_000, cost: 1e3 }], Pace::default());
+        for _ in 0..50 {
+            pace.learn(&work, &pace.next(&work, None), 2 * TARGET);
+        }
+        assert_eq!(pace.next(&work, None), [(0, 0..5000)]);
+    }
 
     #[test]
     fn every_group_runs_once_in_order_and_no_submission_is_long() {

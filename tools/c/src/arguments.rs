@@ -55,7 +55,9 @@ pub unsafe fn read<T>(given: *const T) -> Result<T, Failure> {
             if !(size_of::<usize>()..=4096).contains(&size) {
                 return Err(wrong("a struct's `size` must be set to its sizeof"));
             }
-            let (known, newer) = bytes(given.cast(), size)?.split_at(size.min(size_of::<T>()));
+            // Each ends with a reserved field, in place of padding that could hold anything.
+            let known_size = size_of::<T>() - size_of::<u32>();
+            let (known, newer) = bytes(given.cast(), size)?.split_at(size.min(known_size));
             if newer.iter().any(|&byte| byte != 0) {
                 return Err(wrong("a struct sets a field that this version of edgecap lacks"));
             }

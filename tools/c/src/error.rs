@@ -33,11 +33,17 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let code = match error {
             Error::Frame(_) | Error::EmptyRegion { .. } | Error::UnknownDevice(_) => Code::Argument,
-            Error::Pack(_) | Error::NoLanguage | Error::NotANumber => Code::Model,
-            Error::Io(_) | Error::UnknownFormat | Error::Decode(_) => Code::Image,
-            Error::TooManyPixels { .. } | Error::TooLong { .. } | Error::OutOfMemory { .. } => {
+            Error::Pack(edgecap::format::Error::Io(ref error))
+                if error.kind() == std::io::ErrorKind::OutOfMemory =>
+            {
                 Code::TooLarge
             }
+            Error::Pack(_) | Error::NoLanguage | Error::NotANumber => Code::Model,
+            Error::Io(_) | Error::UnknownFormat | Error::Decode(_) => Code::Image,
+            Error::TooManyPixels { .. }
+            | Error::TooManyBytes { .. }
+            | Error::TooLong { .. }
+            | Error::OutOfMemory { .. } => Code::TooLarge,
             Error::NoDevice { .. } | Error::Gpu { .. } | Error::Threads(_) => Code::Device,
             Error::Cancelled => Code::Cancelled,
             Error::NoLibheif { .. } => Code::Unsupported,

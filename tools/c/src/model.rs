@@ -54,7 +54,10 @@ fn open(path: &CStr) -> Result<Model, Failure> {
         Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path.to_bytes()));
     #[cfg(not(unix))]
     let path = Path::new(path.to_str().map_err(|_| crate::error::wrong("the path is not UTF-8"))?);
-    Model::open(path).map_err(|error| Failure(Code::Model, format!("{}: {error}", path.display())))
+    Model::open(path).map_err(|error| {
+        let Failure(code, why) = error.into();
+        Failure(code, format!("{}: {why}", path.display()))
+    })
 }
 
 fn built_in() -> Result<Model, Failure> {

@@ -114,7 +114,8 @@ def printed_thing(sources: Sources) -> Image.Image:
     flat = flattened(random.choice([page, *[screens.lettering] * 4])(sources))
     if chance(0.4):
         mark = ImageOps.contain(bitmap_icon(sources), (flat.width // 3, flat.height // 3))
-        flat.paste(mark, [random.randint(0, side * 2 // 3) for side in flat.size], mark)
+        left, top = (random.randint(0, side * 2 // 3) for side in flat.size)
+        flat.paste(mark, (left, top), mark)
     if chance(0.6):
         return camera.photographed(camera.held(flat), sources.photo())
     margin = round(max(flat.size) * random.uniform(0.15, 0.4))

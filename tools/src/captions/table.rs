@@ -111,7 +111,8 @@ impl Layout {
     /// From a first row that names the columns, or that is plainly a photo and its caption.
     fn of(text: &str, separator: u8) -> Option<Self> {
         let (_, row) = rows(text, separator).next()?;
-        let fields = Vec::from_iter(row.iter().map(str::trim));
+        let mut fields = Vec::from_iter(row.iter().map(str::trim));
+        while fields.pop_if(|last| last.is_empty()).is_some() {}
         let (photos, captions) = (find(PHOTO_NAMES, &fields), find(CAPTION_NAMES, &fields));
         let is_photo =
             |field: &str| PHOTO.is_match(field) && !field.bytes().any(|b| SEPARATORS.contains(&b));

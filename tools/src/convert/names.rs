@@ -29,9 +29,12 @@ impl Names {
         let all =
             Vec::from_iter(prefixes.filter(|p| p.is_empty() || p.ends_with('.')).map(String::from));
         let wanted = chosen.map(|chosen| unwrapped(chosen.trim_end_matches('.')) + ".");
-        let fitting = all
-            .iter()
-            .filter(|prefix| wanted.as_ref().is_none_or(|w| format!("{prefix}.").starts_with(w)));
+        let is_exact = wanted.as_ref().is_some_and(|wanted| all.contains(wanted));
+        let fits = |prefix: &str, wanted: &str| match is_exact {
+            true => prefix == wanted,
+            false => format!("{prefix}.").starts_with(wanted),
+        };
+        let fitting = all.iter().filter(|prefix| wanted.as_ref().is_none_or(|w| fits(prefix, w)));
         let listed = || {
             Vec::from_iter(all.iter().map(|prefix| format!("{:?}", prefix.trim_end_matches('.'))))
                 .join(", ")

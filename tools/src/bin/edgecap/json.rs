@@ -87,7 +87,9 @@ fn error_code(error: &anyhow::Error) -> &'static str {
         Some(Error::UnknownFormat) => "unknown_format",
         Some(Error::NoLibheif { .. }) => "needs_libheif",
         Some(Error::Decode(_) | Error::Frame(_)) => "undecodable",
-        Some(Error::TooManyPixels { .. } | Error::TooLong { .. }) => "too_many_pixels",
+        Some(Error::TooManyPixels { .. } | Error::TooManyBytes { .. } | Error::TooLong { .. }) => {
+            "too_many_pixels"
+        }
         Some(Error::OutOfMemory { .. }) => "out_of_memory",
         Some(Error::EmptyRegion { .. }) => "empty_region",
         Some(_) => "engine_failed",

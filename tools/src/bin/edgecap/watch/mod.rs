@@ -23,8 +23,6 @@ use self::{
 };
 use crate::{arguments::Watch, inputs, json, speech};
 
-/// ffmpeg's, for a stream that states none.
-const USUAL_RATE: f64 = 25.0;
 /// A camera sends a broken frame now and then. This many in a row are something else.
 const MAX_BROKEN_FRAMES: usize = 20;
 
@@ -46,7 +44,7 @@ pub fn run(arguments: &Watch) -> Result<()> {
     let model = engine.model()?;
     let mut captioner = Captioner::new(&model, output.options(engine))?;
     let source = Source::open(inputs::stream(path)?, engine.max_pixels).with_context(name)?;
-    let rate = fps.or(source.rate()).unwrap_or(USUAL_RATE);
+    let rate = fps.or(source.rate());
     let mut sampler = Sampler::start(source, rate, !is_piped && path.is_file());
 
     let announce = |Report { time, description, device, decode, total }: &Report| {
@@ -75,9 +73,9 @@ pub fn run(arguments: &Watch) -> Result<()> {
         if scenes.is_worth_a_look(&photo) {
             let decode = start.elapsed();
             let description = captioner.describe(&photo)?;
-            let (text, device) = (description.text.clone(), captioner.device());
-            let report = Report { time, description, device, decode, total: start.elapsed() };
-            let sight = Sight::new(&text, model.lexicon(), captioner.evidence(), report);
+            let (device, total) = (captioner.device(), start.elapsed());
+            let report = Report { time, description: description.clone(), device, decode, total };
+            let sight = Sight::new(&description, model.lexicon(), captioner.evidence(), report);
             scenes.observe(sight).map(announce).transpose()?;
         }
     }

@@ -11,6 +11,8 @@ use super::source::{Picture, Source};
 
 /// The seconds of the stream between the frames that are looked at.
 const INTERVAL: f64 = 0.25;
+/// ffmpeg's, for a stream that states none.
+const USUAL_RATE: f64 = 25.0;
 
 pub struct Sample {
     /// Seconds into the stream.
@@ -30,7 +32,9 @@ struct Slot {
 impl Sampler {
     /// A file loses no sample. Nor does a pipe while it runs ahead of its own clock, which a camera
     /// cannot do.
-    pub fn start(mut source: Source, rate: f64, is_file: bool) -> Self {
+    pub fn start(mut source: Source, rate: Option<f64>, is_file: bool) -> Self {
+        // How far ahead of its clock a camera may seem. One that states no rate may have 60.
+        let (rate, margin) = rate.map_or((USUAL_RATE, 2.6), |rate| (rate, 1.2));
         let shared = Arc::<(Mutex<Slot>, Condvar)>::default();
         let sampler = Self(shared.clone());
         std::thread::spawn(move || {
@@ -42,8 +46,7 @@ impl Sampler {
                     let elapsed = started.get_or_insert_with(Instant::now).elapsed().as_secs_f64();
                     let time = index as f64 / rate;
                     if index % stride == 0 {
-                        // The margin allows for a rate that is stated too low.
-                        let can_wait = is_file || time > 1.3 * elapsed;
+                        let can_wait = is_file || time > margin * elapsed;
                         let is_full = |slot: &mut Slot| can_wait && slot.waiting.is_some();
                         let free = changed.wait_while(slot.lock().expect(POISON), is_full);
                         free.expect(POISON).waiting = Some(Sample { time, picture });

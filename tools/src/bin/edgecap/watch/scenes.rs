@@ -3,7 +3,7 @@
 //! Captions of the same scene differ from frame to frame, so they are not what is compared. The
 //! detector's probabilities are, and a new scene must be seen twice running.
 
-use edgecap::{Photo, detect::Evidence, format::WordId, text::Lexicon};
+use edgecap::{Description, Photo, Status, detect::Evidence, format::WordId, text::Lexicon};
 
 const THUMBNAIL_SIDE: u32 = 16;
 /// The root mean square change in a thumbnail's levels that noise stays under.
@@ -14,13 +14,19 @@ const SAME_SCENE: f32 = 0.6;
 /// What was made of one frame.
 pub struct Sight<Report> {
     text: String,
+    is_declined: bool,
     /// A unit vector.
     words: Vec<f32>,
     report: Report,
 }
 
 impl<Report> Sight<Report> {
-    pub fn new(text: &str, lexicon: &Lexicon, evidence: &Evidence, report: Report) -> Self {
+    pub fn new(
+        description: &Description,
+        lexicon: &Lexicon,
+        evidence: &Evidence,
+        report: Report,
+    ) -> Self {
         let weigh = |(word, log_probability): (WordId, &f32)| {
             if lexicon.is_content(word) {
                 log_probability.exp() * lexicon.rarity(word)
@@ -31,7 +37,8 @@ impl<Report> Sight<Report> {
         let mut words = Vec::from_iter((0..).zip(&evidence.log_probabilities).map(weigh));
         let length = words.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
         words.iter_mut().for_each(|weight| *weight /= length.max(f32::MIN_POSITIVE));
-        Self { text: text.into(), words, report }
+        let is_declined = matches!(description.status, Status::Declined(_));
+        Self { text: description.text.clone(), is_declined, words, report }
     }
 
     fn is_like(&self, other: &Self) -> bool {
@@ -70,7 +77,10 @@ impl<Report> Scenes<Report> {
     /// The report to announce, if this sight confirms a new scene.
     pub fn observe(&mut self, sight: Sight<Report>) -> Option<&Report> {
         let glimpsed = self.glimpsed.take();
-        if self.announced.as_ref().is_some_and(|announced| announced.is_like(&sight)) {
+        // A scene that comes into focus is news. One that slips out of it is not.
+        let is_old =
+            |said: &Sight<_>| said.is_like(&sight) && (sight.is_declined || !said.is_declined);
+        if self.announced.as_ref().is_some_and(is_old) {
             None
         } else if glimpsed.is_some_and(|glimpsed| glimpsed.is_like(&sight)) {
             Some(&self.announced.insert(sight).report)
