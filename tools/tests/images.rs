@@ -36,8 +36,8 @@ fn every_way_to_save_a_photo_gives_what_a_viewer_shows() {
         let photo =
             Photo::open(folder.path().join(name)).unwrap_or_else(|error| panic!("{name}: {error}"));
         let error = mean_error(&photo.to_rgb(expected.width(), expected.height()), &expected);
-        let names_the_cat =
-            !name.starts_with("colour") || captioner.words(&photo).unwrap()[0].word == "cat";
+        let names_the_cat = !name.starts_with("colour")
+            || captioner.describe(&photo).unwrap().words[0].word == "cat";
         if (photo.width(), photo.height()) != expected.dimensions() || error > 3.0 || !names_the_cat
         {
             faults.push(format!("{name}: off by {error}"));
