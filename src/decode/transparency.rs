@@ -18,5 +18,6 @@ pub fn flatten(pixels: &mut [[u8; 4]]) {
 fn over(pixel: [u8; 4], background: u8) -> [u8; 4] {
     let alpha = u16::from(pixel[3]);
     let behind = u16::from(background) * (255 - alpha) + 127;
-    pixel.map(|level| ((u16::from(level) * alpha + behind) / 255) as u8)
+    let level = |c: usize| ((u16::from(pixel[c]) * alpha + behind) / 255) as u8;
+    [level(0), level(1), level(2), u8::MAX]
 }

@@ -78,9 +78,9 @@ impl View {
         for (y, row) in upright.chunks_exact_mut(self.swap(size)[0]).enumerate() {
             for (x, pixel) in row.iter_mut().enumerate() {
                 let at = self.swap([x, y]);
-                let [x, y] =
-                    [0, 1].map(|i| if self.is_reversed[i] { size[i] - 1 - at[i] } else { at[i] });
-                *pixel = stored[y * width + x];
+                let stored_at =
+                    |i: usize| if self.is_reversed[i] { size[i] - 1 - at[i] } else { at[i] };
+                *pixel = stored[stored_at(1) * width + stored_at(0)];
             }
         }
     }

@@ -41,7 +41,10 @@ impl Yuv {
     pub fn to_rgb(self, y: u8, u: u8, v: u8) -> [u8; 3] {
         let brightness = (i32::from(y) - self.black) * self.of_y + (1 << 15);
         let (u, v) = (i32::from(u) - 128, i32::from(v) - 128);
-        [0, 1, 2]
-            .map(|c| ((brightness + u * self.of_u[c] + v * self.of_v[c]) >> 16).clamp(0, 255) as u8)
+        let level = |c: usize| {
+            ((brightness + u * self.of_u[c] + v * self.of_v[c]) >> 16).clamp(0, 255) as u8
+        };
+        // `map` is not always inlined, and then costs more than all the rest.
+        [level(0), level(1), level(2)]
     }
 }
