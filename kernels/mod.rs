@@ -13,6 +13,7 @@ pub mod norm;
 pub mod planes;
 pub mod pool;
 pub mod reduce;
+pub mod resample;
 pub mod rows;
 mod vector;
 

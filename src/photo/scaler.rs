@@ -1,19 +1,13 @@
 //! Scaling a photo's planes where they lie, and only then making upright sRGB of them.
 
-use std::marker::PhantomData;
-
-use fast_image_resize::{
-    FilterType, ImageView, PixelTrait, ResizeAlg, ResizeOptions, Resizer,
-    images::TypedImage,
-    pixels::{U8, U8x2, U8x3, U8x4},
-};
-
 use super::{Photo, PixelFormat, frame::Sampling, yuv::Yuv};
+use crate::kernels::resample::{Resampler, Rows};
 
 /// Buffers that are kept from photo to photo.
 #[derive(Default)]
 pub struct Scaler {
-    resizer: Resizer,
+    resampler: Resampler,
+    turned: Vec<u8>,
     planes: [Vec<u8>; 3],
 }
 
@@ -63,20 +57,13 @@ impl Scaler {
         });
         let stride = photo.strides[plane];
         let bytes = &photo.planes[plane][top * stride + left * sampling.bytes..];
-        // The trainer's filter: Pillow's bilinear one, which averages when it shrinks.
-        let options = ResizeOptions::new()
-            .resize_alg(ResizeAlg::Convolution(FilterType::Bilinear))
-            .use_alpha(false)
-            .crop(across[0], down[0], across[1], down[1]);
-        let resize = match sampling.bytes {
-            1 => resize::<U8>,
-            2 => resize::<U8x2>,
-            3 => resize::<U8x3>,
-            _ => resize::<U8x4>,
-        };
-        let result = &mut self.planes[to];
-        result.resize(size[0] as usize * size[1] as usize * sampling.bytes, 0);
-        resize(&mut self.resizer, Rows { bytes, stride, width, height }, size, result, &options);
+        let (pixel_bytes, size) = (sampling.bytes, size.map(|side| side as usize));
+        let (width, height) = (width as usize, height as usize);
+        let rows = Rows { bytes, stride, width, height, pixel_bytes };
+        self.resampler.scale_and_turn(rows, down, size[1], &mut self.turned);
+        let (bytes, stride) = (&self.turned, size[1] * pixel_bytes);
+        let columns = Rows { bytes, stride, width: size[1], height: width, pixel_bytes };
+        self.resampler.scale_and_turn(columns, across, size[0], &mut self.planes[to]);
     }
 
     fn convert(&mut self, photo: &Photo, rgb: &mut Vec<u8>) {
@@ -106,49 +93,4 @@ impl Scaler {
 
 fn fill(rgb: &mut [u8], pixels: impl Iterator<Item = [u8; 3]>) {
     rgb.as_chunks_mut().0.iter_mut().zip(pixels).for_each(|(result, pixel)| *result = pixel);
-}
-
-fn resize<P: PixelTrait>(
-    resizer: &mut Resizer,
-    rows: Rows,
-    [width, height]: [u32; 2],
-    result: &mut [u8],
-    options: &ResizeOptions,
-) {
-    let mut result = TypedImage::<P>::from_buffer(width, height, result).expect("it has that size");
-    resizer.resize_typed(&Typed(rows, PhantomData), &mut result, options).expect("the view fits");
-}
-
-/// Rows that may have gaps between them.
-#[derive(Clone, Copy)]
-struct Rows<'a> {
-    bytes: &'a [u8],
-    stride: usize,
-    width: u32,
-    height: u32,
-}
-
-struct Typed<'a, P>(Rows<'a>, PhantomData<P>);
-
-// SAFETY: there is a row for each line of the height, each as long as the width, or slicing panics.
-unsafe impl<P: PixelTrait> ImageView for Typed<'_, P> {
-    type Pixel = P;
-
-    fn width(&self) -> u32 {
-        self.0.width
-    }
-
-    fn height(&self) -> u32 {
-        self.0.height
-    }
-
-    fn iter_rows(&self, start_row: u32) -> impl Iterator<Item = &[P]> {
-        const { assert!(align_of::<P>() == 1) };
-        let Rows { bytes, stride, width, height } = self.0;
-        (start_row..height).map(move |y| {
-            let row = &bytes[y as usize * stride..][..width as usize * size_of::<P>()];
-            // SAFETY: a pixel is an array of bytes, and the row holds `width` of them.
-            unsafe { std::slice::from_raw_parts(row.as_ptr().cast(), width as usize) }
-        })
-    }
 }

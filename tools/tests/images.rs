@@ -48,6 +48,22 @@ fn every_way_to_save_a_photo_gives_what_a_viewer_shows() {
 }
 
 #[test]
+fn scaling_agrees_with_another_triangle_filter() {
+    let (mut rng, cat) = (fastrand::Rng::with_seed(0), image::open(CAT).unwrap());
+    for _ in 0..20 {
+        let part = cat.crop_imm(150, 100, rng.u32(1..200), rng.u32(1..200)).into_rgb8();
+        let (width, height) = (rng.u32(1..90), rng.u32(1..90));
+        let expected = image::imageops::resize(&part, width, height, FilterType::Triangle);
+        let found =
+            Photo::from_rgb(part.width(), part.height(), &*part).unwrap().to_rgb(width, height);
+        assert!(
+            found.len() == expected.len()
+                && found.iter().zip(&*expected).all(|(a, b)| a.abs_diff(*b) <= 1)
+        );
+    }
+}
+
+#[test]
 fn a_large_jpeg_looks_the_same_at_its_reduced_size() {
     let model = Model::tiny().unwrap();
     for (width, height) in [(999, 701), (1931, 1285), (2563, 2569)] {
