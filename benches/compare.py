@@ -10,12 +10,11 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pack import Network
-from peers import Peers, Run
+from pack import Network, Run
+from peers import Peers
 from PIL import Image
-from turns import ROOT, Timed, build, take_turns, timed, worker
+from turns import PHOTOS, ROOT, Timed, build, take_turns, timed, worker
 
-PHOTOS = sorted((ROOT / "samples").glob("*.jpg"))
 OURS, EXACT, CAPTION = "edgecap", "edgecap --precision exact", "edgecap, whole caption from 640x480"
 MOBILENET_SIDE = 384
 
@@ -25,14 +24,13 @@ def compare(arguments: argparse.Namespace, program: str, threads: int, folder: P
     picture, peers = network.picture(PHOTOS[-1]), peers_of(network)
     network.pixels(PHOTOS[-1]).tofile(folder / "pixels")
     Image.open(PHOTOS[-1]).resize((640, 480)).save(folder / "photo.jpg", quality=90)
-    is_gpu = arguments.device.startswith("vulkan")
-    floats: dict[str, Run] = dict(peers.on_vulkan() if is_gpu else peers.in_floats(threads))
-    others = floats | ({} if is_gpu else dict(peers.in_int8(threads)))
+    floats: dict[str, Run] = dict(peers.in_floats(threads))
+    others = floats | dict(peers.in_int8(threads))
 
     with ExitStack() as stack:
         start = partial(worker, program, arguments.model, folder / "pixels", threads)
         fast = stack.enter_context(start("fast", arguments.device))
-        exact = stack.enter_context(start("exact", "cpu" if is_gpu else arguments.device))
+        exact = stack.enter_context(start("exact", arguments.device))
         words = {name: run(picture).ravel().copy() for name, run in others.items()}
         words |= {OURS: np.array(fast("words")), EXACT: np.array(exact("words"))}
         errors = {name: np.abs(found - words[EXACT]).max() for name, found in words.items()}
@@ -44,7 +42,7 @@ def compare(arguments: argparse.Namespace, program: str, threads: int, folder: P
         engines |= {EXACT: partial(exact, "network")}
         engines |= {name: timed(run, picture) for name, run in others.items()}
         engines[CAPTION] = partial(fast, f"caption {folder / 'photo.jpg'}")
-        if not is_gpu and any(kind == "gate" for kind, _ in network.operators):
+        if any(kind == "gate" for kind, _ in network.operators):
             larger = Network(arguments.model, MOBILENET_SIDE)
             for name, run in peers_of(larger).in_floats(threads):
                 engines[f"{name} at {MOBILENET_SIDE} px"] = timed(run, larger.picture(PHOTOS[-1]))
@@ -60,8 +58,7 @@ def compare(arguments: argparse.Namespace, program: str, threads: int, folder: P
     print(
         f"edgecap has {times[best] / times[OURS]:.2f}x the speed of {best}, the fastest in floats"
     )
-    if not is_gpu:
-        print(f"Its multiplies run at {share:.0%} of the peak that their instructions reach here")
+    print(f"Its multiplies run at {share:.0%} of the peak that their instructions reach here")
 
 
 def peers_of(network: Network) -> Peers:
@@ -76,7 +73,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=ROOT / "models/tiny.ecap")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--turns", type=int, default=9)
-    parser.add_argument("--device", default="cpu", help="cpu, vulkan, or a set such as AVX2")
+    parser.add_argument("--device", default="cpu", help="cpu, or an instruction set such as AVX2")
     arguments = parser.parse_args()
     program = build()["worker"]
     with tempfile.TemporaryDirectory() as folder:

@@ -2,6 +2,7 @@
 
 import json
 import struct
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ DTYPES = {"f16": "<f2", "f32": "<f4"}
 
 Floats = NDArray[np.float32]
 Fields = dict[str, Any]
+Run = Callable[[Floats], Floats]
+"""From a normalised picture to the words' probabilities."""
 
 
 class Network:
@@ -34,6 +37,22 @@ class Network:
         """Each value's channels and side."""
         for kind, fields in self.operators:
             self.shapes.append(self.shape(kind, fields))
+
+    @property
+    def words(self) -> int:
+        return self.shapes[self.outputs[0]][0]
+
+    @property
+    def flops(self) -> int:
+        """Of its convolutions and its attention, as they are defined."""
+        total = 0
+        for (kind, fields), (channels, side) in zip(self.operators, self.shapes[1:], strict=True):
+            if kind == "attention":
+                total += channels * side**2 * 2 * self.shapes[fields["keys"]][1] ** 2
+            elif kind in ("conv", "depthwise"):
+                inputs = self.shapes[fields["input"]][0] if kind == "conv" else 1
+                total += channels * side**2 * inputs * window(fields)[0] ** 2
+        return 2 * total
 
     def shape(self, kind: str, fields: Fields) -> tuple[int, int]:
         channels, side = self.shapes[main_input(fields)]

@@ -10,17 +10,15 @@ from pathlib import Path
 # Or OpenVINO and NNCF would report their use to Intel, starting with the import.
 os.environ.update(CI="true", NNCF_CI="1")
 
-import ncnn
 import numpy as np
 import onnx
 import onnxruntime
 import openvino
-from pack import Floats, Network
+import run_ncnn
+from pack import Floats, Network, Run
+from run_ncnn import extract
 from to_ncnn import Ncnn
 from to_onnx import Onnx
-
-Run = Callable[[Floats], Floats]
-"""From a normalised picture to the words' probabilities."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +42,6 @@ class Peers:
         yield "ONNX Runtime int8", onnx_runtime(self.onnx_int8(), threads)
         yield "OpenVINO int8", open_vino(self.openvino_int8(), threads)
         yield "ncnn int8", self.ncnn("int8", threads, "fp16")
-
-    def on_vulkan(self) -> Iterator[tuple[str, Run]]:
-        if not ncnn.get_gpu_count():
-            raise OSError("ncnn finds no Vulkan device")
-        for precision in ("f32", "fp16"):
-            yield f"ncnn on Vulkan, {precision}", self.ncnn("floats", 1, precision, is_on_gpu=True)
 
     @property
     def is_transformer(self) -> bool:
@@ -99,19 +91,19 @@ class Peers:
 
         return self.built("openvino.xml", build)
 
-    def ncnn(self, name: str, threads: int, precision: str, is_on_gpu: bool = False) -> Run:
+    def ncnn(self, name: str, threads: int, precision: str) -> Run:
         def build(stem: Path) -> None:
             model = Ncnn(self.network, self.ncnn_peaks() if name == "int8" else None)
             model.save(stem)
             stem.write_text(" ".join(model.outputs))
 
         stem = self.built(name, build)
-        net = load_ncnn(stem, threads, precision, is_on_gpu)
+        net = run_ncnn.load(stem, threads, precision)
         return functools.partial(extract, net, stem.read_text().split(), lambda blobs: blobs[0])
 
     def ncnn_peaks(self) -> dict[str, float]:
         names = Ncnn(self.network).convolved
-        net = load_ncnn(self.folder / "floats", 2, "f32", is_on_gpu=False)
+        net = run_ncnn.load(self.folder / "floats", 2, "f32")
         net.opt.lightmode = False
 
         def peaks(blobs: list[Floats]) -> Floats:
@@ -133,22 +125,3 @@ def open_vino(model: Path, threads: int, precision: str | None = None) -> Run:
     settings |= {"INFERENCE_PRECISION_HINT": precision} if precision else {}
     request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
     return lambda picture: request.infer([picture], share_inputs=True, share_outputs=True)[0]
-
-
-def load_ncnn(stem: Path, threads: int, precision: str, is_on_gpu: bool) -> ncnn.Net:
-    net = ncnn.Net()
-    net.opt.num_threads, net.opt.use_vulkan_compute = threads, is_on_gpu
-    net.opt.use_bf16_storage = precision == "bf16"
-    for use in ("storage", "packed", "arithmetic"):
-        setattr(net.opt, f"use_fp16_{use}", precision == "fp16")
-    if net.load_param(f"{stem}.param") or net.load_model(f"{stem}.bin"):
-        raise ValueError(f"ncnn cannot load {stem}")
-    return net
-
-
-def extract(
-    net: ncnn.Net, names: list[str], summarise: Callable[[list[Floats]], Floats], picture: Floats
-) -> Floats:
-    with net.create_extractor() as extractor:
-        extractor.input("picture", ncnn.Mat(picture[0]).clone())
-        return summarise([np.array(extractor.extract(name)[1]) for name in names])

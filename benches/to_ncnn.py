@@ -27,6 +27,10 @@ class Ncnn(Translator):
         self.translate()
         self.outputs = [self.layer("Noop", "", self.map(value)) for value in network.outputs]
 
+    def joined_outputs(self) -> str:
+        rows = [self.layer("Flatten", "", output) for output in self.outputs]
+        return self.layer("Concat", "", *rows)
+
     def save(self, stem: Path) -> None:
         """A blob may have only one reader, so each of several gets its own from a `Split`."""
         readers = Counter(name for _, inputs, _ in self.layers for name in inputs)

@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
+PHOTOS = sorted((ROOT / "samples").glob("*.jpg"))
 TURN_SECONDS = 0.15
 # Some engines' threads spin for a while after a run, and would take a core from the next.
 PAUSE_SECONDS = 0.1

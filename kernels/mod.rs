@@ -1,4 +1,4 @@
-//! The compute kernels. Where two files share a name, the `.rs` is the CPU twin of the `.wgsl`.
+//! The compute kernels. These are the CPU's, and `wgsl/` holds the GPU's.
 //!
 //! A CPU kernel is one body, generic over the instruction set. Values are stored as planes, one for
 //! each block of 16 channels, so that a pixel of a plane is one cache line and one logical vector.

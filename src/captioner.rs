@@ -2,6 +2,7 @@
 
 use std::{
     num::NonZeroUsize,
+    sync::OnceLock,
     time::{Duration, Instant},
 };
 
@@ -21,6 +22,8 @@ use crate::{
 pub struct Options {
     /// Where the network runs.
     pub device: Device,
+    /// What [`Device::Auto`] chooses for.
+    pub workload: Workload,
     /// How many threads run it on the CPU. The default is one for each core, up to four.
     pub threads: Option<NonZeroUsize>,
     /// The arithmetic that it may use.
@@ -38,8 +41,39 @@ impl Options {
     pub fn threads_or_default(&self) -> NonZeroUsize {
         // A step of a small network is too short to share among many more threads than this.
         const MOST: NonZeroUsize = NonZeroUsize::new(4).unwrap();
-        let cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         self.threads.unwrap_or_else(|| cores().min(MOST))
+    }
+
+    /// The options for each captioner in a job of so many photos, where [`Self::threads`] are for
+    /// all of them together. [`Workload::captioners`] then says how many to run side by side.
+    ///
+    /// Whole photos share out better than the layers of one, since decoding and the search have one
+    /// thread. On a GPU they take turns, so that while one has it, others decode and write.
+    pub fn for_batch(self, photos: usize) -> Self {
+        let all = self.threads.unwrap_or_else(cores).get();
+        let captioners = photos.clamp(1, all);
+        let threads = NonZeroUsize::new(all / captioners).map(|n| n.min(self.threads_or_default()));
+        Self { threads, workload: Workload { photos, captioners }, ..self }
+    }
+}
+
+fn cores() -> NonZeroUsize {
+    static CORES: OnceLock<NonZeroUsize> = OnceLock::new();
+    *CORES.get_or_init(|| std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN))
+}
+
+/// How much there is to do. A GPU is slow to start, so it wins only a large enough job.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// About how many photos there will be, in all. The default is 100.
+    pub photos: usize,
+    /// How many captioners work on them side by side. The default is one.
+    pub captioners: usize,
+}
+
+impl Default for Workload {
+    fn default() -> Self {
+        Self { photos: 100, captioners: 1 }
     }
 }
 

@@ -45,7 +45,7 @@ mod writer;
 pub use alt_text::Reason;
 pub use backend::{Device, Precision, devices};
 pub use cancel::Canceller;
-pub use captioner::{Captioner, Description, Options, Status, Timings};
+pub use captioner::{Captioner, Description, Options, Status, Timings, Workload};
 #[cfg(feature = "decode")]
 pub use decode::Decoder;
 pub use detect::{Heatmap, Rectangle, Word};

@@ -85,8 +85,12 @@ impl Model {
 
     /// The network for this processor, whose rounded weights all captioners share.
     pub fn on_cpu(&self, precision: Precision) -> Result<Arc<CpuNetwork>, Error> {
+        let kept = &self.0.on_cpu[precision as usize];
+        if let Some(network) = kept.get() {
+            return Ok(network.clone());
+        }
         let fresh = CpuNetwork::new(&self.0.pack.network, InstructionSet::best(), precision)?;
-        Ok(self.0.on_cpu[precision as usize].get_or_init(|| fresh.into()).clone())
+        Ok(kept.get_or_init(|| fresh.into()).clone())
     }
 
     #[cfg(feature = "gpu")]

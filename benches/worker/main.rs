@@ -1,62 +1,132 @@
-//! edgecap's side of `benches/compare.py`, which starts it and takes turns with it.
+//! edgecap's side of `benches/compare.py` and `benches/gpu.py`, which start it and take turns with
+//! it.
 //!
-//! Its arguments are a pack, a file of RGB bytes, a thread count, a precision, and a device or an
-//! instruction set. It answers each line on standard input with a line of JSON:
+//! With `random TINY NAME PACK`, it writes a pack of that model's shapes. Otherwise its arguments
+//! are a pack, a file of RGB bytes, a thread count, a precision, and a place: a device, an
+//! instruction set, or a GPU followed by `/halves` or `/downlevel` for that and no more. It then
+//! answers each line on standard input with a line of JSON:
 //!
 //! - `words`: the word probabilities.
 //! - `network`: the milliseconds of one run.
 //! - `caption PATH`: the milliseconds from that file's bytes to its sentence.
-//! - `ideal`: the milliseconds that the network's multiplies take at one core's peak.
+//! - `ideal`, on the CPU: the milliseconds that the network's multiplies take at one core's peak.
+//! - `adapter`, `peaks` and `layers`, on a GPU: its name and abilities, its GFLOP/s, and the
+//!   microseconds of each dispatch.
 
-mod peak;
+mod cpu_peak;
+mod gpu_peak;
+mod random;
 
-use std::{error::Error, sync::Arc, time::Instant};
+use std::{error::Error, io, num::NonZeroUsize, sync::Arc, time::Instant};
 
 use edgecap::{
     Canceller, Captioner, Decoder, Device, Model, Options, Precision,
-    backend::{self, CpuExecutor, CpuNetwork, Executor, InstructionSet, Results},
+    backend::{Adapter, CpuExecutor, CpuNetwork, Executor, GpuExecutor, InstructionSet, Results},
+    format::Document,
 };
+use serde_json::{Value, json};
 
 type Failure = Box<dyn Error>;
 
 fn main() -> Result<(), Failure> {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|flag| flag != "--bench").collect();
-    let [pack, pixels, threads, precision, place] = &arguments[..] else {
-        eprintln!("This is half of a benchmark: run `python benches/compare.py`.");
-        return Ok(());
-    };
-    let (model, rgb, threads) = (Model::open(pack)?, std::fs::read(pixels)?, threads.parse()?);
-    let precision = if precision == "exact" { Precision::Exact } else { Precision::Fast };
-    let named = InstructionSet::available().into_iter().find(|set| set.name() == place);
-    let device = if named.is_some() { Device::Cpu } else { place.parse()? };
-    let set = named.unwrap_or_else(InstructionSet::best);
-    let cpu = Arc::new(CpuNetwork::new(&model.pack().network, set, precision)?);
-    let options = Options { device, precision, always: true, gendered: true, ..Options::default() };
-    let start = || -> Result<Box<dyn Executor>, Failure> {
-        Ok(match device {
-            Device::Cpu => Box::new(CpuExecutor::new(cpu.clone(), threads)?),
-            _ => backend::executor(&model, &options)?,
-        })
-    };
-    let (mut executor, mut results) = (start()?, Results::default());
-    let mut captioner = Captioner::with_executor(&model, options, start()?)?;
-
-    for line in std::io::stdin().lines() {
-        let line = line?;
-        let file = line.strip_prefix("caption ").map(std::fs::read).transpose()?;
-        let began = Instant::now();
-        match file {
-            Some(bytes) => _ = captioner.describe(&Decoder::for_model(&model).decode(&bytes)?)?,
-            None => executor.run(&rgb, &mut results, &Canceller::default())?,
+    match &Vec::from_iter(arguments.iter().map(String::as_str))[..] {
+        ["random", tiny, name, path] => {
+            let pack = random::pack(name, Model::open(tiny)?.pack()).ok_or("no such model")?;
+            Ok(std::fs::write(path, pack.to_bytes()?)?)
         }
-        match line.as_str() {
-            "words" => println!("{:?}", results.words),
-            "ideal" => {
-                let layers = CpuExecutor::new(cpu.clone(), threads)?.profile(&rgb);
-                println!("{}", peak::ideal_seconds(set, &layers) * 1e3);
+        [pack, pixels, threads, precision, place] => {
+            let precision = if *precision == "exact" { Precision::Exact } else { Precision::Fast };
+            let (model, rgb) = (Model::open(pack)?, std::fs::read(pixels)?);
+            match place.split('/').next().map(str::parse) {
+                Some(Ok(device @ Device::Gpu { .. })) => {
+                    on_gpu(&model, &rgb, precision, narrowed(Adapter::find(device)?, place))
+                }
+                _ => on_cpu(&model, &rgb, precision, place, threads.parse()?),
             }
-            _ => println!("{}", began.elapsed().as_secs_f64() * 1e3),
         }
+        _ => {
+            eprintln!("This is half of a benchmark: run `python benches/compare.py`.");
+            Ok(())
+        }
+    }
+}
+
+fn on_cpu(
+    model: &Model,
+    rgb: &[u8],
+    precision: Precision,
+    place: &str,
+    threads: NonZeroUsize,
+) -> Result<(), Failure> {
+    let named = InstructionSet::available().into_iter().find(|set| set.name() == place);
+    let set = named.unwrap_or_else(InstructionSet::best);
+    let network = Arc::new(CpuNetwork::new(&model.pack().network, set, precision)?);
+    let start = || CpuExecutor::new(network.clone(), threads);
+    serve(model, rgb, start, |executor, _| {
+        Ok(json!(cpu_peak::ideal_seconds(set, &executor.profile(rgb)) * 1e3))
+    })
+}
+
+fn narrowed(mut adapter: Adapter, place: &str) -> Adapter {
+    if place.ends_with("/downlevel") {
+        adapter.abilities = adapter.abilities.downlevel();
+    }
+    if place.ends_with("/halves") {
+        (adapter.abilities.halves, adapter.abilities.matrices) = (true, false);
+    }
+    adapter
+}
+
+fn on_gpu(
+    model: &Model,
+    rgb: &[u8],
+    precision: Precision,
+    adapter: Adapter,
+) -> Result<(), Failure> {
+    let start = || GpuExecutor::new(&model.pack().network, &adapter, precision);
+    serve(model, rgb, start, |executor, request| {
+        Ok(match request {
+            "adapter" => {
+                json!({"name": adapter.info().name, "halves": adapter.offered().halves})
+            }
+            "peaks" => json!(gpu_peak::rates(&adapter)?),
+            _ => {
+                let layers = executor.profile()?.into_iter();
+                layers.map(|(name, time)| json!([name, time.as_secs_f64() * 1e6])).collect()
+            }
+        })
+    })
+}
+
+/// Answers the requests that any executor can, and gives the rest to `other`.
+fn serve<E: Executor + 'static>(
+    model: &Model,
+    rgb: &[u8],
+    start: impl Fn() -> Result<E, edgecap::Error>,
+    other: impl Fn(&mut E, &str) -> Result<Value, Failure>,
+) -> Result<(), Failure> {
+    let (mut executor, mut results, mut captioner) = (start()?, Results::default(), None);
+    let options = Options { always: true, gendered: true, ..Options::default() };
+    let milliseconds = |began: Instant| json!(began.elapsed().as_secs_f64() * 1e3);
+    for line in io::stdin().lines() {
+        let line = line?;
+        let answer = if let Some(path) = line.strip_prefix("caption ") {
+            let captioner = match &mut captioner {
+                Some(captioner) => captioner,
+                none => none.insert(Captioner::with_executor(model, options, Box::new(start()?))?),
+            };
+            let (bytes, began) = (std::fs::read(path)?, Instant::now());
+            captioner.describe(&Decoder::for_model(model).decode(&bytes)?)?;
+            milliseconds(began)
+        } else if line == "words" || line == "network" {
+            let began = Instant::now();
+            executor.run(rgb, &mut results, &Canceller::default())?;
+            if line == "words" { json!(results.words) } else { milliseconds(began) }
+        } else {
+            other(&mut executor, &line)?
+        };
+        println!("{answer}");
     }
     Ok(())
 }

@@ -8,7 +8,8 @@ use crate::Error;
 /// Where the network runs. It parses from, and prints as, `auto`, `cpu`, `vulkan`, `vulkan:1`, ….
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Device {
-    /// Let edgecap choose. It chooses the CPU.
+    /// Whichever would finish the [`Workload`](crate::Workload) first, by a measurement that is made
+    /// once and remembered. It is never a software renderer, and the CPU takes over if a GPU fails.
     #[default]
     Auto,
     /// The processor's vector units.
@@ -124,6 +125,6 @@ pub fn devices() -> Vec<DeviceInfo> {
     let name = InstructionSet::best().name().into();
     let found = [DeviceInfo { device: Device::Cpu, kind: DeviceKind::Processor, name }].into_iter();
     #[cfg(feature = "gpu")]
-    let found = found.chain(Api::ALL.into_iter().flat_map(super::gpu::devices));
+    let found = found.chain(Api::ALL.into_iter().flat_map(super::Adapter::all).map(|a| a.info()));
     found.collect()
 }

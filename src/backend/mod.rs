@@ -1,5 +1,9 @@
 //! The executors that run a pack's operator list, behind one small seam.
 
+#[cfg(feature = "gpu")]
+mod auto;
+#[cfg(feature = "gpu")]
+mod cache;
 mod cpu;
 mod device;
 #[cfg(feature = "gpu")]
@@ -7,12 +11,14 @@ mod gpu;
 mod plan;
 mod reference;
 
+#[cfg(feature = "gpu")]
+pub use auto::{Survey, Trial};
 pub use cpu::{CpuExecutor, CpuNetwork, Layer};
 pub use device::{Api, Device, DeviceInfo, DeviceKind, devices};
 #[cfg(feature = "gpu")]
-pub use gpu::GpuExecutor;
-#[cfg(feature = "gpu")]
 pub(crate) use gpu::OpenGpus;
+#[cfg(feature = "gpu")]
+pub use gpu::{Abilities, Adapter, GpuExecutor};
 pub use reference::ReferenceExecutor;
 
 pub use crate::kernels::InstructionSet;
@@ -61,8 +67,8 @@ pub trait Executor: Send {
 /// The arithmetic that a network may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
-    /// Integers, where the processor multiplies those faster. Captions are as good, but not always
-    /// the same.
+    /// Integers on a processor, or fp16 on a GPU, where it multiplies those faster. Captions are as
+    /// good, but not always the same.
     #[default]
     Fast,
     /// f32 throughout.
@@ -72,18 +78,24 @@ pub enum Precision {
 /// Starts the executor for a device. A device that is asked for by name is used or is an error.
 pub fn executor(model: &Model, options: &Options) -> Result<Box<dyn Executor>, Error> {
     match options.device {
-        // Waking a GPU takes longer than the CPU needs for a whole caption.
-        Device::Auto | Device::Cpu => {
-            let network = model.on_cpu(options.precision)?;
-            Ok(Box::new(CpuExecutor::new(network, options.threads_or_default())?))
-        }
         #[cfg(feature = "gpu")]
-        Device::Gpu { api, index } => {
-            Ok(Box::new(model.open_gpus().share(&model.pack().network, api, index)?))
+        Device::Auto => auto::executor(model, options),
+        #[cfg(feature = "gpu")]
+        named @ Device::Gpu { api, index } => {
+            let (network, device) =
+                (&model.pack().network, Device::Gpu { api, index: index.or(Some(0)) });
+            let find = || Adapter::find(named);
+            Ok(Box::new(model.open_gpus().share(network, device, options.precision, find)?))
         }
         #[cfg(not(feature = "gpu"))]
         device @ Device::Gpu { .. } => {
             Err(Error::NoDevice { device, why: "this build leaves out the `gpu` feature".into() })
         }
+        _ => on_cpu(model, options),
     }
+}
+
+fn on_cpu(model: &Model, options: &Options) -> Result<Box<dyn Executor>, Error> {
+    let network = model.on_cpu(options.precision)?;
+    Ok(Box::new(CpuExecutor::new(network, options.threads_or_default())?))
 }

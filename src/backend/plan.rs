@@ -2,7 +2,8 @@
 
 use edgecap_format::{Outputs, ValueId};
 
-/// One step of an executor: the value that it writes, and the values that it reads.
+/// One step of an executor: the value that it writes, and the values that it reads. Where several
+/// steps write parts of one value, each must count it among its inputs.
 pub struct Access {
     pub output: ValueId,
     pub inputs: Vec<ValueId>,
@@ -28,6 +29,9 @@ impl BufferPlan {
         let mut plan = Self { buffers: vec![None; value_sizes.len()], sizes: Vec::new() };
         let mut busy_until = Vec::new();
         for (time, step) in steps.iter().enumerate() {
+            if plan.buffers[step.output].is_some() {
+                continue;
+            }
             let size = value_sizes[step.output];
             let free = (0..plan.sizes.len()).filter(|&buffer| busy_until[buffer] < time);
             // The tightest buffer that fits, or else the one that has least to grow.

@@ -7,7 +7,7 @@ use zune_jpeg::{
 };
 
 use super::{Decoder, ensure_memory, oriented, profile::Profile, undecodable};
-use crate::{Error, Photo, PixelFormat};
+use crate::{ColourMatrix, ColourRange, Error, Photo, PixelFormat, photo::Yuv};
 
 const REDUCTIONS: [(u32, JpegScale); 3] =
     [(8, JpegScale::Eighth), (4, JpegScale::Quarter), (2, JpegScale::Half)];
@@ -24,7 +24,7 @@ pub fn decode(limits: &Decoder, mut bytes: Vec<u8>) -> Result<Photo<'static>, Er
     let orientation = jpeg.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     let profile = jpeg.icc_profile().and_then(|icc| Profile::read(&icc));
     let stored = jpeg.input_colorspace().unwrap_or(ColorSpace::RGB);
-    let inks = profile.as_ref().filter(|p| stored.num_components() == 4 && p.is_of_inks());
+    let inks = profile.as_ref().filter(|_| stored.num_components() == 4).and_then(Profile::of_inks);
     let colours = if inks.is_some() { stored } else { ColorSpace::RGB };
     if jpeg.buffers_all_coefficients() == Some(true) {
         ensure_memory(
@@ -45,12 +45,45 @@ pub fn decode(limits: &Decoder, mut bytes: Vec<u8>) -> Result<Photo<'static>, Er
     }
     let (reduction, mut pixels) =
         reduced.map_or_else(|| Ok::<_, Error>((1, pixels(&mut jpeg)?)), Ok)?;
-    if let Some(profile) = inks {
-        pixels = profile.print(pixels, stored == ColorSpace::YCCK)?;
+    // What the decoder cannot read of a damaged file it fills in, down to the last pixel.
+    if ends_in_filler(&pixels, width / reduction as usize) {
+        check_scans(&bytes)?;
+    }
+    if let Some(inks) = inks {
+        to_inks(pixels.as_chunks_mut().0, stored == ColorSpace::YCCK);
+        pixels = inks.print(&pixels)?;
     }
     let mut photo = Photo::from_plane(PixelFormat::Rgb, size, reduction, pixels.into())?;
     photo.recolour = profile.and_then(|profile| profile.to_srgb(stored.num_components() == 1));
     Ok(oriented(photo, orientation.unwrap_or(Orientation::NoTransforms)))
+}
+
+/// A JPEG's four channels hold the paper that each ink leaves bare.
+fn to_inks(pixels: &mut [[u8; 4]], is_ycck: bool) {
+    let yuv = Yuv::new(ColourRange::Full, ColourMatrix::Bt601);
+    for pixel in pixels {
+        let [a, b, c, black] = *pixel;
+        let [cyan, magenta, yellow] = if is_ycck { yuv.to_rgb(a, b, c) } else { [!a, !b, !c] };
+        *pixel = [cyan, magenta, yellow, !black];
+    }
+}
+
+/// Whether the last row is all of one level of grey, and that neither black nor white.
+fn ends_in_filler(pixels: &[u8], width: usize) -> bool {
+    let row = &pixels[pixels.len().saturating_sub(3 * width)..];
+    row.first().is_some_and(|level| (1..u8::MAX).contains(level) && row.iter().all(|l| l == level))
+}
+
+/// Reads the pixels again, and this time forgives nothing in them.
+fn check_scans(bytes: &[u8]) -> Result<(), Error> {
+    let mut jpeg = start(bytes, ColorSpace::RGB, None)?;
+    jpeg.set_options(jpeg.options().set_strict_mode(true));
+    pixels(&mut jpeg).map(drop).map_err(|error| match error {
+        Error::Decode(_) => {
+            undecodable("it is cut short or damaged, and its lower part is missing")
+        }
+        other => other,
+    })
 }
 
 fn start(bytes: &[u8], colours: ColorSpace, scale: Option<JpegScale>) -> Result<Jpeg<'_>, Error> {

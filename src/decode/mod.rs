@@ -4,6 +4,7 @@ mod heif;
 mod jpeg;
 mod other;
 mod profile;
+mod tiff;
 mod transparency;
 
 use std::{
@@ -83,6 +84,7 @@ impl Decoder {
     fn decode_from(&self, mut source: impl Source) -> Result<Photo<'static>, Error> {
         match Format::of(source.fill_buf()?)? {
             Format::Streamed(format) => other::decode(self, format, &mut source),
+            Format::Tiff => tiff::decode(self, &mut source),
             format => self.decode_whole(format, self.read_all(format, source)?),
         }
     }
@@ -90,6 +92,7 @@ impl Decoder {
     fn decode_whole(&self, format: Format, bytes: Vec<u8>) -> Result<Photo<'static>, Error> {
         match format {
             Format::Jpeg => jpeg::decode(self, bytes),
+            Format::Tiff => tiff::decode(self, &mut Cursor::new(bytes)),
             Format::Icon => other::decode_icon(self, &bytes),
             Format::Heif(name) => heif::decode(self, name, &bytes),
             Format::Streamed(format) => other::decode(self, format, &mut Cursor::new(bytes)),
@@ -98,7 +101,7 @@ impl Decoder {
 
     fn read_all(&self, format: Format, stream: impl Read) -> Result<Vec<u8>, Error> {
         // The others are always compressed, or small.
-        let is_plain = matches!(format, Format::Streamed(_));
+        let is_plain = matches!(format, Format::Tiff | Format::Streamed(_));
         let limit = if is_plain {
             self.max_bytes()
         } else {
@@ -136,6 +139,7 @@ impl<T: BufRead + Seek> Source for T {}
 enum Format {
     Jpeg,
     Icon,
+    Tiff,
     Heif(&'static str),
     /// One that is decoded as it is read.
     Streamed(ImageFormat),
@@ -147,6 +151,7 @@ impl Format {
         match (heif::name(start), image::guess_format(start)) {
             (Some(name), _) => Ok(Self::Heif(name)),
             (_, Ok(ImageFormat::Jpeg)) => Ok(Self::Jpeg),
+            (_, Ok(ImageFormat::Tiff)) => Ok(Self::Tiff),
             (_, Ok(ImageFormat::Ico)) => Ok(Self::Icon),
             (_, Ok(format)) if format.reading_enabled() => Ok(Self::Streamed(format)),
             _ => Err(Error::UnknownFormat),

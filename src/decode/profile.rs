@@ -5,10 +5,7 @@ use std::sync::Arc;
 use moxcms::{ColorProfile, DataColorSpace, Layout};
 
 use super::{ensure_memory, undecodable};
-use crate::{
-    ColourMatrix, ColourRange, Error,
-    photo::{Recolour, Yuv},
-};
+use crate::{Error, photo::Recolour};
 
 pub struct Profile(ColorProfile);
 
@@ -26,8 +23,10 @@ impl Profile {
         }
     }
 
-    pub fn is_of_inks(&self) -> bool {
-        self.0.color_space == DataColorSpace::Cmyk && self.transform(Layout::Rgba).is_ok()
+    /// For a profile of CMYK.
+    pub fn of_inks(&self) -> Option<Inks> {
+        let is_cmyk = self.0.color_space == DataColorSpace::Cmyk;
+        is_cmyk.then(|| self.transform(Layout::Rgba).ok().map(Inks))?
     }
 
     /// For a profile of RGB, or of grey on pixels that are.
@@ -44,21 +43,6 @@ impl Profile {
         }))
     }
 
-    /// From a JPEG's four channels, which hold the paper that each ink leaves bare, to sRGB.
-    pub fn print(&self, mut inks: Vec<u8>, is_ycck: bool) -> Result<Vec<u8>, Error> {
-        let yuv = Yuv::new(ColourRange::Full, ColourMatrix::Bt601);
-        for pixel in inks.as_chunks_mut().0 {
-            let [a, b, c, black] = *pixel;
-            let [cyan, magenta, yellow] = if is_ycck { yuv.to_rgb(a, b, c) } else { [!a, !b, !c] };
-            *pixel = [cyan, magenta, yellow, !black];
-        }
-        ensure_memory(inks.len() as u64)?;
-        let mut rgb = vec![0; inks.len() / 4 * 3];
-        let printed = self.transform(Layout::Rgba).and_then(|t| t.transform(&inks, &mut rgb));
-        printed.map_err(|error| undecodable(format!("its CMYK profile: {error}")))?;
-        Ok(rgb)
-    }
-
     fn transform(
         &self,
         from: Layout,
@@ -69,5 +53,19 @@ impl Profile {
             Layout::Rgb,
             Default::default(),
         )
+    }
+}
+
+/// What a press makes of four inks.
+pub struct Inks(Arc<moxcms::Transform8BitExecutor>);
+
+impl Inks {
+    /// From how much there is of each, to sRGB.
+    pub fn print(&self, inks: &[u8]) -> Result<Vec<u8>, Error> {
+        ensure_memory(inks.len() as u64)?;
+        let mut rgb = vec![0; inks.len() / 4 * 3];
+        let printed = self.0.transform(inks, &mut rgb);
+        printed.map_err(|error| undecodable(format!("its CMYK profile: {error}")))?;
+        Ok(rgb)
     }
 }

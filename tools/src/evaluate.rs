@@ -50,8 +50,11 @@ impl Evaluation {
         anyhow::ensure!(!examples.is_empty(), "{} holds no captions", self.captions.display());
         let tags = read_parts_of_speech(self.parts_of_speech.as_deref())?;
         if let Some(results) = &self.results {
-            let inputs =
-                [Some(&self.captions), self.parts_of_speech.as_ref(), self.engine.model.as_ref()];
+            let inputs = [
+                Some(&self.captions),
+                self.parts_of_speech.as_ref(),
+                self.engine.job.model.as_ref(),
+            ];
             inputs.into_iter().flatten().try_for_each(|input| ensure_distinct(input, results))?;
         }
         let model = self.engine.model()?;

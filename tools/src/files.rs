@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use same_file::Handle;
 use walkdir::{DirEntry, WalkDir};
 
@@ -16,11 +16,11 @@ pub const STANDARD_INPUT: &str = "-";
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).with_context(|| path.display().to_string())?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(
-        !is_malformed && !text.contains('\0'),
-        "{} is not in UTF-8: save it again as that",
-        path.display()
-    );
+    ensure!(!is_malformed, "{} is not in UTF-8: save it again as that", path.display());
+    if let Some(line) = text.lines().position(|line| line.contains('\0')) {
+        let place = format!("{} has a zero byte in line {}", path.display(), line + 1);
+        bail!("{place}: it is damaged, or in UTF-16 and must be saved again as UTF-8");
+    }
     Ok(text.into())
 }
 

@@ -10,6 +10,27 @@ pub fn complain(program: &str, error: &anyhow::Error) {
     let _ = writeln!(std::io::stderr(), "{program}: {}", escape_controls(&format!("{error:#}")));
 }
 
+/// Prints the library's warnings, such as why a GPU was given up.
+pub fn show_warnings() {
+    struct Warnings;
+    impl log::Log for Warnings {
+        fn enabled(&self, metadata: &log::Metadata) -> bool {
+            metadata.target().starts_with("edgecap")
+        }
+
+        fn log(&self, record: &log::Record) {
+            if self.enabled(record.metadata()) {
+                complain("edgecap", &anyhow::anyhow!("{}", record.args()));
+            }
+        }
+
+        fn flush(&self) {}
+    }
+    if log::set_logger(&Warnings).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+}
+
 /// The exit status for a program's result, after printing its error.
 pub fn exit_code(program: &str, result: anyhow::Result<()>) -> ExitCode {
     result
@@ -19,14 +40,20 @@ pub fn exit_code(program: &str, result: anyhow::Result<()>) -> ExitCode {
 
 /// Keeps a file's name from breaking a line or driving the terminal.
 pub fn escape_controls(text: &str) -> String {
-    let escape =
-        |c: char| if breaks_lines(c) { c.escape_default().collect() } else { String::from(c) };
-    text.chars().map(escape).collect()
+    escape_with(text, |character| character.escape_default().collect())
 }
 
-/// Whether a terminal or a program that splits lines could act on a character.
-pub fn breaks_lines(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}')
+/// Replaces each character that a terminal, or a program that splits lines, could act on.
+pub fn escape_with(text: &str, escape: impl Fn(char) -> String) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() || matches!(character, '\u{2028}' | '\u{2029}') {
+            escaped += &escape(character);
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }
 
 /// A bar that shows only on a terminal, and goes when it is done.

@@ -128,11 +128,42 @@ fn vulkan_without_a_driver_is_an_error_and_not_the_cpu() {
 }
 
 #[test]
+fn auto_looks_once_for_a_large_job_and_never_takes_a_software_renderer() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = folder.path().join("cache");
+    let run = |arguments: &[&str]| {
+        Run::of(command(folder.path(), arguments).env("EDGECAP_CACHE", &cache)).succeeded()
+    };
+    let surveys = || {
+        let files = cache.read_dir().into_iter().flatten().map(Result::unwrap);
+        let surveys = files.filter(|file| file.file_name().to_string_lossy().starts_with("survey"));
+        Vec::from_iter(surveys.map(|file| file.metadata().unwrap().modified().unwrap()))
+    };
+    assert_eq!(run(&["describe", "--json", CAT]).lines()[0]["device"], "cpu");
+    assert!(!cache.exists(), "one photo is not worth waking a driver for");
+
+    // Photos that are missing count towards the job, and take no time.
+    std::fs::write(folder.path().join("list"), "missing.jpg\n".repeat(50_000)).unwrap();
+    let large_job = || {
+        let mut describe = command(folder.path(), &["describe", "--json", "--files-from", "list"]);
+        let out = Run::of(describe.env("EDGECAP_CACHE", &cache)).out;
+        serde_json::from_str::<Value>(out.lines().next().unwrap()).unwrap()["device"].clone()
+    };
+    let (device, first) = (large_job(), surveys());
+    assert_eq!((large_job(), surveys(), first.len()), (device.clone(), first, 1));
+
+    let listed = run(&["devices"]).out;
+    let line = listed.lines().find(|line| line.starts_with(device.as_str().unwrap())).unwrap();
+    assert!(!line.contains("software renderer"), "{listed}");
+    assert!(listed.lines().last().unwrap().contains(&format!("on {}", device.as_str().unwrap())));
+}
+
+#[test]
 fn a_gpu_gives_the_cpus_words_and_captions() {
     let listed = edgecap(here(), &["devices"]).out;
     let devices: Vec<_> = listed.lines().filter_map(|line| line.split(' ').next()).collect();
-    let ["cpu", gpu, ..] = devices[..] else {
-        assert_eq!(devices, ["cpu"]);
+    let ["cpu", gpu, .., "auto"] = devices[..] else {
+        assert_eq!(devices, ["cpu", "auto"]);
         return common::skip("captioning on a GPU", "this machine has no GPU");
     };
     let describe = |device| {

@@ -83,6 +83,25 @@ fn a_large_jpeg_looks_the_same_at_its_reduced_size() {
 }
 
 #[test]
+fn a_jpeg_that_is_cut_short_is_refused_even_with_an_end_marker() {
+    let mut picture =
+        image::open(CAT).unwrap().resize_exact(1400, 900, FilterType::Triangle).into_rgb8();
+    // A picture may really end in the grey that the decoder fills in.
+    picture.rows_mut().skip(850).flatten().for_each(|pixel| pixel.0 = [128; 3]);
+    let picture = image::DynamicImage::from(picture);
+    for picture in [picture.to_luma8().into(), picture] {
+        let bytes = encoded(&picture, ImageFormat::Jpeg);
+        for decoder in [Decoder::default(), Decoder::for_model(&Model::tiny().unwrap())] {
+            decoder.decode(&bytes).unwrap();
+            for percent in [3, 20, 47, 71, 90] {
+                let cut = [&bytes[..bytes.len() * percent / 100], b"\xff\xd9"].concat();
+                assert!(matches!(decoder.decode(&cut), Err(Error::Decode(_))), "{percent}%");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_damaged_file_gives_a_picture_or_an_error_and_a_halved_one_an_error() {
     use ImageFormat::*;
     let (mut rng, picture) =

@@ -26,7 +26,7 @@ def expect(name, seen=None):
     if seen is None:
         seen = ImageOps.exif_transpose(Image.open(folder / name))
         if icc := seen.info.get("icc_profile"):
-            seen = ImageCms.profileToProfile(seen, io.BytesIO(icc), SRGB)
+            seen = ImageCms.profileToProfile(seen, io.BytesIO(icc), SRGB, outputMode="RGB")
         seen = Image.alpha_composite(Image.new("RGBA", seen.size, "white"), seen.convert("RGBA"))
     seen.convert("RGB").save(folder / f"{name}.seen.png", compress_level=0, icc_profile=None)
 
@@ -44,6 +44,10 @@ save("icon.ico", sizes=[(64, 64)])
 save("bitmap.ico", sizes=[(16, 16), (64, 64)], bitmap_format="bmp")
 save("grey.jpg", photo.convert("L"))
 save("palette.png", photo.quantize(16), bits=4)
+save("palette.tiff", photo.quantize(256), compression="tiff_lzw")
+save("colour-ycbcr.tiff", photo.convert("YCbCr"), seen=photo, compression="jpeg", quality=95)
+save("colour-jpeg.tiff", compression="jpeg", quality=95)
+save("fax.tiff", photo.convert("1"), compression="group4")
 save("one-bit.png", photo.convert("1"))
 deep = Image.fromarray(np.asarray(photo.convert("L")).astype(np.uint16) * 257)
 save("sixteen-bit.png", deep, seen=photo.convert("L"))
@@ -65,7 +69,8 @@ hidden = photo.convert("RGBA")
 hidden.putalpha(Image.linear_gradient("L").resize(photo.size).point(lambda a: 2 * a - 128))
 for extension in ("png", "webp", "tiff", "avif"):
     save(f"hidden.{extension}", hidden, exact=True)
-save("hidden-grey.png", hidden.convert("LA"))
+for extension in ("png", "tiff"):
+    save(f"hidden-grey.{extension}", hidden.convert("LA"))
 white = Image.merge("RGBA", [Image.new("L", photo.size, 255)] * 3 + [hidden.getchannel("A")])
 save("white-on-clear.png", white, seen=hidden.getchannel("A"))
 
@@ -76,6 +81,23 @@ swapping = (
 swapped = Image.merge("RGB", photo.split()[::-1])
 for extension in ("jpg", "png", "webp", "tiff", "avif"):
     save(f"colour-profile.{extension}", swapped, icc_profile=swapping)
+
+
+def press():
+    """A profile of dull inks on grey paper: a table of L*a*b* at each corner of CMYK."""
+    ramp, corners = bytes(range(256)), np.array(list(np.ndindex(2, 2, 2, 2)))
+    by_ink = [[-50, -25, -30], [-60, 45, 0], [-10, 0, 45], [-80, 0, 0]]
+    lab = (corners @ by_ink + [215, 128, 128]).astype(np.uint8).tobytes()
+    identity = struct.pack(">9i", *(np.eye(3, dtype=int).ravel() << 16))
+    table = b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + identity + ramp * 4 + lab + ramp * 3
+    tags = struct.pack(">I4sII", 1, b"A2B0", 144, len(table))
+    white = struct.pack(">3i", 63190, 65536, 54061)
+    header = b"\2\x10\0\0prtrCMYKLab " + bytes(12) + b"acsp" + bytes(28) + white + bytes(48)
+    return struct.pack(">I4x", 144 + len(table)) + header + tags + table
+
+
+for extension in ("jpg", "tiff"):
+    save(f"printed.{extension}", photo.convert("CMYK"), icc_profile=press())
 
 for source in ("colour.png", "colour-profile.jpg"):
     name = Path(source).with_suffix(".heic").name

@@ -13,7 +13,7 @@ const FIRST_BUDGET: f64 = 2e7;
 const MIN_BUDGET: f64 = FIRST_BUDGET / 4.0;
 const MIN_GROUPS: u32 = 8;
 const MAX_GROWTH: f64 = 3.0;
-const MAX_GROUPS: u32 = 65_535;
+pub const MAX_GROUPS: u32 = 65_535;
 
 /// The size of a dispatch.
 #[derive(Clone, Copy)]

@@ -4,15 +4,17 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use edgecap_format::Network;
 
-use super::GpuExecutor;
+use super::{Adapter, GpuExecutor};
 use crate::{
-    Canceller, Device, Error,
-    backend::{Api, Executor, Results},
+    Canceller, Device, Error, Precision,
+    backend::{Executor, Results},
 };
 
 /// The executors of one network that are in use.
 #[derive(Default)]
-pub struct OpenGpus(Mutex<Vec<(Device, Weak<Mutex<GpuExecutor>>)>>);
+pub struct OpenGpus(Mutex<Vec<(Key, Weak<Mutex<GpuExecutor>>)>>);
+
+type Key = (Device, Precision);
 
 pub struct SharedGpu(Device, Arc<Mutex<GpuExecutor>>);
 
@@ -21,22 +23,25 @@ impl OpenGpus {
     pub fn share(
         &self,
         network: &Network,
-        api: Api,
-        index: Option<usize>,
+        device: Device,
+        precision: Precision,
+        find: impl FnOnce() -> Result<Adapter, Error>,
     ) -> Result<SharedGpu, Error> {
-        let device = Device::Gpu { api, index: index.or(Some(0)) };
         let mut open = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let is_sound = |executor: &Arc<Mutex<GpuExecutor>>| {
             executor.lock().is_ok_and(|e| e.gpu.check().is_ok())
         };
         open.retain(|(_, executor)| executor.upgrade().as_ref().is_some_and(is_sound));
-        if let Some(executor) =
-            open.iter().filter(|(other, _)| *other == device).find_map(|(_, e)| e.upgrade())
+        if let Some(executor) = open
+            .iter()
+            .filter(|(other, _)| *other == (device, precision))
+            .find_map(|(_, e)| e.upgrade())
         {
             return Ok(SharedGpu(device, executor));
         }
-        let executor = Arc::new(Mutex::new(GpuExecutor::new(network, api, index)?));
-        open.push((device, Arc::downgrade(&executor)));
+        let executor = GpuExecutor::new(network, &find()?, precision)?;
+        let executor = Arc::new(Mutex::new(executor));
+        open.push(((device, precision), Arc::downgrade(&executor)));
         Ok(SharedGpu(device, executor))
     }
 }

@@ -84,9 +84,11 @@ typedef struct edgecap_options {
     uint64_t max_pixels;   /* of an encoded image; 256 million by default */
     uint32_t threads;      /* at most 256; one for each core by default, up to four */
     uint32_t alternatives; /* the most other sentences to look for */
-    uint32_t exact;        /* nonzero: compute in f32, and not in integers */
+    uint32_t exact;        /* nonzero: compute in f32, and not in integers or fp16 */
     uint32_t always;       /* nonzero: caption even a picture that would be declined */
     uint32_t gendered;     /* nonzero: allow "man" and "woman", which are guesses */
+    uint32_t photos;       /* about how many there will be, for "auto" to go by; 100 by default */
+    uint32_t captioners;   /* how many share those photos, side by side; one by default */
     uint32_t reserved;
 } edgecap_options;
 

@@ -2,7 +2,9 @@
 
 use std::ffi::{CStr, c_char};
 
-use edgecap::{ColourMatrix, ColourRange, Photo, PixelFormat, Precision, Region, Rotation};
+use edgecap::{
+    ColourMatrix, ColourRange, Photo, PixelFormat, Precision, Region, Rotation, Workload,
+};
 
 use crate::error::{Failure, wrong};
 
@@ -18,6 +20,8 @@ pub struct Options {
     exact: u32,
     always: u32,
     gendered: u32,
+    photos: u32,
+    captioners: u32,
     reserved: u32,
 }
 
@@ -98,6 +102,14 @@ impl Options {
         let device = unsafe { text(self.device) }.map(|name| name.to_string_lossy().parse());
         Ok(edgecap::Options {
             device: device.transpose()?.unwrap_or_default(),
+            workload: Workload {
+                photos: if self.photos == 0 {
+                    Workload::default().photos
+                } else {
+                    self.photos as usize
+                },
+                captioners: self.captioners.max(1) as usize,
+            },
             threads: (self.threads as usize).try_into().ok(),
             precision: if self.exact == 0 { Precision::Fast } else { Precision::Exact },
             always: self.always != 0,

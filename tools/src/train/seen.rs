@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use bytemuck::cast_slice;
-use edgecap::{Captioner, Decoder, Model, Options};
+use edgecap::{Captioner, Decoder, Device, Model, Options};
 use indicatif::ProgressIterator;
 use safetensors::{Dtype, tensor::TensorView};
 
@@ -11,7 +11,8 @@ use crate::report::progress;
 
 /// A safetensors file of each photo's `probabilities` and `scenes`, the validation photos last.
 pub fn look(detector: &Model, dataset: &Dataset) -> Result<Vec<u8>> {
-    let mut captioner = Captioner::new(detector, Options::default())?;
+    let mut captioner =
+        Captioner::new(detector, Options { device: Device::Cpu, ..Options::default() })?;
     let (decoder, count) =
         (Decoder::for_model(detector), dataset.training.len() + dataset.validation.len());
     let (mut probabilities, mut scenes) = (Vec::new(), Vec::new());

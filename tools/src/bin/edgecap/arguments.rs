@@ -8,7 +8,7 @@ use clap::{
 };
 use edgecap::Options;
 use edgecap_tools::{
-    engine::Engine,
+    engine::{Engine, Job},
     models::{CATALOGUE, Listing, find},
 };
 
@@ -29,8 +29,8 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<Models>,
     },
-    /// List the devices that --device can name
-    Devices,
+    /// List the devices that --device can name, and which one auto would choose
+    Devices(Job),
     /// Time each stage of a caption on this machine
     Bench(Bench),
     /// Print a script that completes these commands in a shell

@@ -2,15 +2,14 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    num::NonZeroUsize,
     path::{Path, PathBuf},
     process::ExitCode,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use anyhow::Result;
 use clap::error::ErrorKind;
-use edgecap::{Captioner, Description, Device, Options};
+use edgecap::{Captioner, Description, Options};
 use edgecap_tools::{
     files::STANDARD_INPUT,
     report::{complain, escape_controls, progress},
@@ -22,16 +21,10 @@ use crate::{
     arguments::Describe,
     batch,
     inputs::{self, Input},
-    json, speech,
+    json,
+    outcome::Outcome,
+    speech,
 };
-
-/// How one input went.
-struct Outcome {
-    path: PathBuf,
-    result: Result<Description>,
-    decode: Duration,
-    total: Duration,
-}
 
 /// Sets `code` as soon as an input fails, so that it stands even if the output is closed later.
 pub fn run(arguments: &Describe, code: &mut ExitCode) -> Result<()> {
@@ -40,31 +33,31 @@ pub fn run(arguments: &Describe, code: &mut ExitCode) -> Result<()> {
     let (inputs, count) = gather(arguments)?;
     let model = engine.model()?;
     let options = Options { alternatives: alternatives.unwrap_or(0), ..output.options(engine) };
-    let (workers, options) = share_threads(options, count.unwrap_or(1));
+    // A list in a pipe is answered one photo at a time, as it arrives.
+    let options = count.map_or(options, |photos| options.for_batch(photos));
+    let start = |_| Captioner::new(&model, options);
     let captioners: Vec<_> =
-        (0..workers).map(|_| Captioner::new(&model, options)).collect::<Result<_, _>>()?;
-    let (device, decoder) = (captioners[0].device(), view.decoder(engine, &model));
+        (0..options.workload.captioners).map(start).collect::<Result<_, _>>()?;
+    let decoder = view.decoder(engine, &model);
 
     let describe = |captioner: &mut Captioner, Input { path, fault }| {
         let start = Instant::now();
         let photo = fault.map_or_else(|| view.apply(inputs::open(&path, &decoder)?), Err);
-        let decode = start.elapsed();
-        let result = photo.and_then(|photo| Ok(captioner.describe(&photo)?));
-        Outcome { path, result, decode, total: start.elapsed() }
+        (path, Outcome::of(captioner, photo, start))
     };
     // Where the answers are on the terminal they show the progress, and a bar would be read aloud.
     let shows_bar = |&count: &usize| count > 1 && !io::stdout().is_terminal();
     let bar = count.filter(shows_bar).map_or(ProgressBar::hidden(), |n| progress("describing", n));
     let mut out = io::stdout().lock();
-    batch::in_order(captioners, inputs, describe, |Outcome { path, result, decode, total }| {
+    batch::in_order(captioners, inputs, describe, |(path, outcome)| {
+        let result = &outcome.result;
         bar.inc(1);
         if result.is_err() {
             *code = ExitCode::FAILURE;
         }
-        match &result {
+        match result {
             _ if output.json => {
-                let line = json::Description::new(&result, model.name(), device, decode, total);
-                let line = line.with_alternatives(alternatives.is_some());
+                let line = json::Description::new(&outcome, model.name(), alternatives.is_some());
                 json::write_line(
                     &mut out,
                     &json::Described { path: path.to_string_lossy(), line },
@@ -77,7 +70,7 @@ pub fn run(arguments: &Describe, code: &mut ExitCode) -> Result<()> {
                 });
             }
         }
-        match &result {
+        match result {
             _ if !output.speak => Ok(()),
             Ok(description) => texts(description).try_for_each(speech::say_and_wait),
             // Someone who pressed a key must hear that it did something.
@@ -108,18 +101,6 @@ fn gather(arguments: &Describe) -> Result<(Inputs, Option<usize>)> {
     }
     let count = known.len();
     Ok((Box::new(known.into_iter()), Some(count)))
-}
-
-/// How many photos to work on at once, and the options for each. Whole photos share out better than
-/// the layers of one, since decoding and the search have one thread.
-fn share_threads(options: Options, photos: usize) -> (usize, Options) {
-    let cores = || std::thread::available_parallelism().ok();
-    let all = options.threads.or_else(cores).map_or(1, NonZeroUsize::get);
-    // They take turns on a GPU. While one has it, another decodes and a third writes.
-    let most = if matches!(options.device, Device::Gpu { .. }) { all.min(3) } else { all };
-    let workers = photos.clamp(1, most);
-    let threads = NonZeroUsize::new(all / workers).map(|n| n.min(options.threads_or_default()));
-    (workers, Options { threads, ..options })
 }
 
 fn write_plain(

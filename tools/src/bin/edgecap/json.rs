@@ -2,10 +2,11 @@
 
 use std::{borrow::Cow, io::Write, time::Duration};
 
-use anyhow::Result;
-use edgecap::{Device, Error, Rectangle, Status, Timings};
-use edgecap_tools::report::breaks_lines;
+use edgecap::{Error, Rectangle, Status, Timings};
+use edgecap_tools::report::escape_with;
 use serde::Serialize;
+
+use crate::outcome::Outcome;
 
 #[derive(Serialize)]
 pub struct Described<'a> {
@@ -36,18 +37,11 @@ pub struct Description<'a> {
     model: &'a str,
     device: String,
     ms: Milliseconds,
-    #[serde(skip)]
-    source: Option<&'a edgecap::Description>,
 }
 
 impl<'a> Description<'a> {
-    pub fn new(
-        result: &'a Result<edgecap::Description>,
-        model: &'a str,
-        device: Device,
-        decode: Duration,
-        total: Duration,
-    ) -> Self {
+    pub fn new(outcome: &'a Outcome, model: &'a str, lists_alternatives: bool) -> Self {
+        let Outcome { ref result, device, decode, total } = *outcome;
         let (status, reason) = match result.as_ref().map(|description| description.status) {
             Ok(Status::Declined(reason)) => ("declined", Some(reason.code())),
             Ok(Status::Unsure) => ("unsure", None),
@@ -55,6 +49,7 @@ impl<'a> Description<'a> {
             Err(error) => ("error", Some(error_code(error))),
         };
         let source = result.as_ref().ok();
+        let others = source.into_iter().flat_map(|source| &source.alternatives);
         Self {
             status,
             text: result
@@ -63,20 +58,11 @@ impl<'a> Description<'a> {
             caption: source.and_then(|source| source.caption.as_deref()),
             confidence: source.and_then(|source| Some(round(source.confidence?.into(), 3))),
             reason,
-            alternatives: None,
+            alternatives: lists_alternatives.then(|| others.map(|other| &*other.text).collect()),
             words: source.iter().flat_map(|source| &source.words).map(Into::into).collect(),
             model,
             device: device.to_string(),
             ms: Milliseconds::new(decode, source.map(|s| s.timings).unwrap_or_default(), total),
-            source,
-        }
-    }
-
-    pub fn with_alternatives(self, are_listed: bool) -> Self {
-        let others = self.source.into_iter().flat_map(|source| &source.alternatives);
-        Self {
-            alternatives: are_listed.then(|| others.map(|other| &*other.text).collect()),
-            ..self
         }
     }
 }
@@ -142,9 +128,8 @@ impl Milliseconds {
 
 pub fn write_line(out: &mut impl Write, line: &impl Serialize) -> std::io::Result<()> {
     // JSON allows these in a string, but some readers would end the line at them.
-    let escape =
-        |c: char| if breaks_lines(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    writeln!(out, "{}", String::from_iter(serde_json::to_string(line)?.chars().map(escape)))
+    let escape = |c: char| format!("\\u{:04x}", u32::from(c));
+    writeln!(out, "{}", escape_with(&serde_json::to_string(line)?, escape))
 }
 
 pub fn round(value: f64, places: i32) -> f64 {

@@ -4,10 +4,12 @@ mod arguments;
 mod batch;
 mod bench;
 mod describe;
+mod devices;
 mod heatmap;
 mod inputs;
 mod json;
 mod models;
+mod outcome;
 mod speech;
 mod view;
 mod watch;
@@ -20,7 +22,6 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
-use edgecap::Device;
 use edgecap_tools::report;
 
 use self::arguments::{Command, Models};
@@ -33,13 +34,14 @@ fn main() -> ExitCode {
         // SAFETY: no other thread has started.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+    report::show_warnings();
     let mut code = ExitCode::SUCCESS;
     let result = match Command::parse() {
         Command::Describe(arguments) => describe::run(&arguments, &mut code),
         Command::Words(arguments) => words::run(&arguments),
         Command::Watch(arguments) => watch::run(&arguments),
         Command::Models { action } => models::run(action.unwrap_or(Models::List)),
-        Command::Devices => list_devices(),
+        Command::Devices(job) => devices::run(&job),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Completions { shell } => print_completions(shell),
         Command::Manual { folder } => clap_mangen::generate_to(Command::command(), &folder)
@@ -61,13 +63,4 @@ fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Command::command(), PROGRAM, &mut script);
     Ok(io::stdout().write_all(&script)?)
-}
-
-fn list_devices() -> Result<()> {
-    let mut out = io::stdout().lock();
-    for info in edgecap::devices() {
-        let note = if info.device == Device::Cpu { " (chosen by auto)" } else { "" };
-        writeln!(out, "{:<9} {:<18} {}{note}", info.device, info.kind, info.name)?;
-    }
-    Ok(())
 }

@@ -11,14 +11,14 @@ use crate::{arguments::Words, heatmap, inputs, json};
 pub fn run(arguments: &Words) -> Result<()> {
     let Words { path, view, engine, .. } = arguments;
     let model = engine.model()?;
-    let mut captioner = Captioner::new(&model, engine.options())?;
+    let mut captioner = Captioner::new(&model, engine.options().for_batch(1))?;
     let photo =
         inputs::open(path, &view.decoder(engine, &model)).and_then(|photo| view.apply(photo));
     let photo = photo.with_context(|| path.display().to_string())?;
     let words = captioner.words(&photo)?;
 
     if let Some(output) = &arguments.heatmap {
-        for input in [path].into_iter().chain(&engine.model) {
+        for input in [path].into_iter().chain(&engine.job.model) {
             files::ensure_distinct(input, output)?;
         }
         let detected: Vec<_> = words.iter().filter(|word| word.is_detected).collect();

@@ -8,12 +8,12 @@ mod source;
 use std::{
     io::{self, IsTerminal, Write},
     path::Path,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use anyhow::{Context, Result, anyhow};
 use clap::error::ErrorKind;
-use edgecap::{Captioner, Description, Device};
+use edgecap::Captioner;
 use edgecap_tools::files::STANDARD_INPUT;
 
 use self::{
@@ -21,18 +21,10 @@ use self::{
     scenes::{Scenes, Sight},
     source::Source,
 };
-use crate::{arguments::Watch, inputs, json, speech};
+use crate::{arguments::Watch, inputs, json, outcome::Outcome, speech};
 
 /// A camera sends a broken frame now and then. This many in a row are something else.
 const MAX_BROKEN_FRAMES: usize = 20;
-
-struct Report {
-    time: f64,
-    description: Description,
-    device: Device,
-    decode: Duration,
-    total: Duration,
-}
 
 pub fn run(arguments: &Watch) -> Result<()> {
     let Watch { path, fps, output, view, engine } = arguments;
@@ -47,15 +39,16 @@ pub fn run(arguments: &Watch) -> Result<()> {
     let rate = fps.or(source.rate());
     let mut sampler = Sampler::start(source, rate, !is_piped && path.is_file());
 
-    let announce = |Report { time, description, device, decode, total }: &Report| {
-        let (mut out, result) = (io::stdout().lock(), Ok(description.clone()));
+    let announce = |(time, outcome): &(f64, Outcome)| {
+        let (mut out, text) =
+            (io::stdout().lock(), outcome.result.as_ref().map_or("", |d| &d.text));
         if output.json {
-            let line = json::Description::new(&result, model.name(), *device, *decode, *total);
+            let line = json::Description::new(outcome, model.name(), false);
             json::write_line(&mut out, &json::Watched { time: json::round(*time, 3), line })?;
         } else {
-            writeln!(out, "{}", description.text)?;
+            writeln!(out, "{text}")?;
         }
-        if output.speak { speech::say(&description.text) } else { Ok(()) }
+        if output.speak { speech::say(text) } else { Ok(()) }
     };
     let (decoder, mut scenes) = (view.decoder(engine, &model), Scenes::new());
     let (mut broken, mut outcome) = (0, Err(anyhow!("it holds no frame of Y4M or MJPEG")));
@@ -71,12 +64,14 @@ pub fn run(arguments: &Watch) -> Result<()> {
         };
         (broken, outcome) = (0, Ok(()));
         if scenes.is_worth_a_look(&photo) {
-            let decode = start.elapsed();
-            let description = captioner.describe(&photo)?;
-            let (device, total) = (captioner.device(), start.elapsed());
-            let report = Report { time, description: description.clone(), device, decode, total };
-            let sight = Sight::new(&description, model.lexicon(), captioner.evidence(), report);
-            scenes.observe(sight).map(announce).transpose()?;
+            let looked = Outcome::of(&mut captioner, Ok(photo), start);
+            let sight = match looked.result {
+                Ok(ref description) => {
+                    Sight::new(description, model.lexicon(), captioner.evidence())
+                }
+                Err(error) => return Err(error),
+            };
+            scenes.observe(sight, (time, looked)).map(announce).transpose()?;
         }
     }
     outcome.with_context(name)?;

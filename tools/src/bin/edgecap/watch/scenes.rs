@@ -12,21 +12,15 @@ const NOISE: f32 = 3.0;
 const SAME_SCENE: f32 = 0.6;
 
 /// What was made of one frame.
-pub struct Sight<Report> {
+pub struct Sight {
     text: String,
     is_declined: bool,
     /// A unit vector.
     words: Vec<f32>,
-    report: Report,
 }
 
-impl<Report> Sight<Report> {
-    pub fn new(
-        description: &Description,
-        lexicon: &Lexicon,
-        evidence: &Evidence,
-        report: Report,
-    ) -> Self {
+impl Sight {
+    pub fn new(description: &Description, lexicon: &Lexicon, evidence: &Evidence) -> Self {
         let weigh = |(word, log_probability): (WordId, &f32)| {
             if lexicon.is_content(word) {
                 log_probability.exp() * lexicon.rarity(word)
@@ -38,7 +32,7 @@ impl<Report> Sight<Report> {
         let length = words.iter().map(|weight| weight * weight).sum::<f32>().sqrt();
         words.iter_mut().for_each(|weight| *weight /= length.max(f32::MIN_POSITIVE));
         let is_declined = matches!(description.status, Status::Declined(_));
-        Self { text: description.text.clone(), is_declined, words, report }
+        Self { text: description.text.clone(), is_declined, words }
     }
 
     fn is_like(&self, other: &Self) -> bool {
@@ -50,9 +44,9 @@ impl<Report> Sight<Report> {
 pub struct Scenes<Report> {
     /// Of the last frame that was worth a look.
     thumbnail: Vec<u8>,
-    announced: Option<Sight<Report>>,
+    announced: Option<(Sight, Report)>,
     /// Unlike that, and seen once.
-    glimpsed: Option<Sight<Report>>,
+    glimpsed: Option<(Sight, Report)>,
 }
 
 impl<Report> Scenes<Report> {
@@ -75,23 +69,24 @@ impl<Report> Scenes<Report> {
     }
 
     /// The report to announce, if this sight confirms a new scene.
-    pub fn observe(&mut self, sight: Sight<Report>) -> Option<&Report> {
+    pub fn observe(&mut self, sight: Sight, report: Report) -> Option<&Report> {
         let glimpsed = self.glimpsed.take();
         // A scene that comes into focus is news. One that slips out of it is not.
-        let is_old =
-            |said: &Sight<_>| said.is_like(&sight) && (sight.is_declined || !said.is_declined);
+        let is_old = |(said, _): &(Sight, _)| {
+            said.is_like(&sight) && (sight.is_declined || !said.is_declined)
+        };
         if self.announced.as_ref().is_some_and(is_old) {
             None
-        } else if glimpsed.is_some_and(|glimpsed| glimpsed.is_like(&sight)) {
-            Some(&self.announced.insert(sight).report)
+        } else if glimpsed.is_some_and(|(glimpsed, _)| glimpsed.is_like(&sight)) {
+            Some(&self.announced.insert((sight, report)).1)
         } else {
-            self.glimpsed = Some(sight);
+            self.glimpsed = Some((sight, report));
             None
         }
     }
 
     /// The report for a stream that ended before it had shown anything twice.
     pub fn finish(self) -> Option<Report> {
-        self.glimpsed.filter(|_| self.announced.is_none()).map(|sight| sight.report)
+        self.glimpsed.filter(|_| self.announced.is_none()).map(|(_, report)| report)
     }
 }
