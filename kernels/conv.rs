@@ -8,8 +8,9 @@ use half::f16;
 
 use super::{
     InstructionSet, dispatch,
+    elementwise::finish,
     planes::{Block, Patch, Planes, claim},
-    vector::{activate, is_one_register, load, load_half, splat},
+    vector::{is_one_register, load, load_half, splat},
 };
 
 /// A convolution's input: planes whose pixels hold `lanes` channels each.
@@ -197,6 +198,12 @@ impl<'a> Product<'a> {
                 self.tile::<S, 1, PLANES>(simd, operand, from, plane, pixel, output)
             };
         }
+        // Done in a tile, this would have the compiler write the sums out after every product.
+        for plane in plane..plane + PLANES {
+            let added = self.residual.map(|residual| residual.rows(plane, &output.rows()));
+            let added = added.map_or(&[][..], |added| &added[pixels.clone()]);
+            finish(simd, self.activation, &mut output.plane_mut(plane)[pixels.clone()], added);
+        }
         PLANES
     }
 
@@ -239,14 +246,7 @@ impl<'a> Product<'a> {
             }
             depth += length;
         }
-        activate(simd, self.activation, sums.as_flattened_mut());
         for n in 0..PLANES {
-            if let Some(residual) = self.residual {
-                let added = &residual.rows(plane + n, &output.rows())[pixel..][..PIXELS];
-                for m in 0..PIXELS {
-                    sums[n][m] += load(simd, &added[m].0);
-                }
-            }
             let results = &mut output.plane_mut(plane + n)[pixel..][..PIXELS];
             for m in 0..PIXELS {
                 sums[n][m].store_array(&mut results[m].0);
