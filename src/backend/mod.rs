@@ -12,7 +12,7 @@ mod plan;
 mod reference;
 
 #[cfg(feature = "gpu")]
-pub use auto::{Survey, Trial};
+pub use auto::{Speed, Survey, Trial};
 pub use cpu::{CpuExecutor, CpuNetwork, Layer};
 pub use device::{Api, Device, DeviceInfo, DeviceKind, devices};
 #[cfg(feature = "gpu")]

@@ -68,10 +68,9 @@ fn to_inks(pixels: &mut [[u8; 4]], is_ycck: bool) {
     }
 }
 
-/// Whether the last row is all of one level of grey, and that neither black nor white.
 fn ends_in_filler(pixels: &[u8], width: usize) -> bool {
-    let row = &pixels[pixels.len().saturating_sub(3 * width)..];
-    row.first().is_some_and(|level| (1..u8::MAX).contains(level) && row.iter().all(|l| l == level))
+    const FILLER: u8 = 128;
+    pixels.iter().rev().take(3 * width).all(|&level| level == FILLER)
 }
 
 /// Reads the pixels again, and this time forgives nothing in them.

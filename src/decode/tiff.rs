@@ -6,7 +6,7 @@ use image::{ImageFormat, metadata::Orientation};
 use tiff::{
     ColorType,
     decoder::{DecodingResult, Limits},
-    tags::{PhotometricInterpretation as Photometric, Tag},
+    tags::{ExtraSamples, PhotometricInterpretation as Photometric, Tag},
 };
 
 use super::{
@@ -25,10 +25,15 @@ pub fn decode(limits: &Decoder, source: &mut dyn Source) -> Result<Photo<'static
     let profile = tiff.get_tag_u8_vec(Tag::IccProfile).ok().and_then(|icc| Profile::read(&icc));
     let has_palette = tiff.get_tag_unsigned(Tag::PhotometricInterpretation).ok()
         == Some(Photometric::RGBPalette.to_u16());
+    let extras = tiff.get_tag_u16_vec(Tag::ExtraSamples).unwrap_or_default();
+    let extra = extras.first().copied().and_then(ExtraSamples::from_u16);
+    let is_interleaved = tiff.image_buffer_layout().is_ok_and(|layout| layout.planes == 1);
 
     let inks = profile.as_ref().and_then(Profile::of_inks);
-    let (format, pixels) = match (tiff.colortype().ok(), inks) {
-        (Some(ColorType::CMYK(8 | 16)), Some(inks)) => {
+    let colours = tiff.colortype().ok();
+    let is_grey = matches!(colours, Some(ColorType::Multiband { .. }));
+    let (format, pixels) = match (colours, inks) {
+        (Some(ColorType::CMYK(8 | 16)), Some(inks)) if is_interleaved => {
             (PixelFormat::Rgb, inks.print(&samples(&mut tiff)?)?)
         }
         (Some(ColorType::YCbCr(8)), _) => {
@@ -43,10 +48,13 @@ pub fn decode(limits: &Decoder, source: &mut dyn Source) -> Result<Photo<'static
         (Some(ColorType::Multiband { bit_depth: 8 | 16, num_samples: 2 }), _) => {
             let pairs = samples(&mut tiff)?;
             ensure_memory(2 * pairs.len() as u64)?;
-            let mut rgba =
-                Vec::from_iter(pairs.as_chunks().0.iter().map(|&[g, alpha]| [g, g, g, alpha]));
-            transparency::flatten(&mut rgba);
-            (PixelFormat::Rgba, rgba.into_flattened())
+            let rgba = pairs.as_chunks().0.iter().map(|&[grey, alpha]| [grey, grey, grey, alpha]);
+            (PixelFormat::Rgba, flattened(rgba.collect::<Vec<_>>().into_flattened(), extra))
+        }
+        (Some(ColorType::RGBA(8 | 16)), _)
+            if extra == Some(ExtraSamples::AssociatedAlpha) && is_interleaved =>
+        {
+            (PixelFormat::Rgba, flattened(samples(&mut tiff)?, extra))
         }
         _ if has_palette => (PixelFormat::Rgb, from_palette(limits, tiff, size)?),
         _ => {
@@ -55,7 +63,7 @@ pub fn decode(limits: &Decoder, source: &mut dyn Source) -> Result<Photo<'static
         }
     };
     let mut photo = Photo::from_plane(format, size, 1, pixels.into())?;
-    photo.recolour = profile.and_then(|profile| profile.to_srgb(format == PixelFormat::Rgba));
+    photo.recolour = profile.and_then(|profile| profile.to_srgb(is_grey));
     Ok(oriented(photo, orientation))
 }
 
@@ -75,9 +83,28 @@ fn samples<R: Read + Seek>(tiff: &mut Tiff<R>) -> Result<Vec<u8>, Error> {
     ensure_memory((layout.len as u64).saturating_mul(2))?;
     match tiff.read_image().map_err(undecodable)? {
         DecodingResult::U8(bytes) => Ok(bytes),
-        DecodingResult::U16(shorts) => Ok(shorts.into_iter().map(high_byte).collect()),
+        DecodingResult::U16(shorts) => {
+            Ok(shorts.into_iter().map(|short| (short >> 8) as u8).collect())
+        }
         _ => Err(undecodable("its samples are signed, or are floats")),
     }
+}
+
+/// A fourth channel may be alpha, alpha that the colours have been multiplied by, or a saved mask.
+fn flattened(mut rgba: Vec<u8>, extra: Option<ExtraSamples>) -> Vec<u8> {
+    let pixels = rgba.as_chunks_mut::<4>().0;
+    match extra {
+        Some(ExtraSamples::Unspecified) => return rgba,
+        Some(ExtraSamples::AssociatedAlpha) => {
+            for [colours @ .., alpha] in &mut *pixels {
+                let divided = |level| u16::from(level) * 255 / u16::from(*alpha).max(1);
+                *colours = colours.map(|level| divided(level).min(255) as u8);
+            }
+        }
+        _ => {}
+    }
+    transparency::flatten(pixels);
+    rgba
 }
 
 fn from_palette(
@@ -86,6 +113,8 @@ fn from_palette(
     [width, height]: [u32; 2],
 ) -> Result<Vec<u8>, Error> {
     let palette = tiff.get_tag_u16_vec(Tag::ColorMap).map_err(undecodable)?;
+    // Old programs wrote bytes where shorts belong, and libtiff allows for that.
+    let shift = if palette.iter().all(|&level| level < 256) { 0 } else { 8 };
     let mut grey = open(limits, Cursor::new(relabelled_as_grey(limits, tiff)?))?;
     let (bits, colours) = match grey.colortype().map_err(undecodable)? {
         ColorType::Gray(bits @ (1 | 2 | 4 | 8)) if palette.len() == 3 << bits => {
@@ -98,7 +127,8 @@ fn from_palette(
     let mut rgb = Vec::with_capacity(width * height as usize);
     for row in indices.chunks_exact((width * bits).div_ceil(8)) {
         let index = |bit: usize| usize::from(row[bit / 8] >> (8 - bits - bit % 8)) % colours;
-        let colour = |index| [0, 1, 2].map(|channel| high_byte(palette[channel * colours + index]));
+        let colour =
+            |index| [0, 1, 2].map(|channel| (palette[channel * colours + index] >> shift) as u8);
         rgb.extend((0..width).map(|x| colour(index(x * bits))));
     }
     Ok(rgb.into_flattened())
@@ -123,8 +153,4 @@ fn relabelled_as_grey(
         .iter_mut()
         .for_each(|byte| *byte &= 1);
     Ok(file)
-}
-
-fn high_byte(short: u16) -> u8 {
-    short.to_be_bytes()[0]
 }

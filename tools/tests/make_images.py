@@ -71,6 +71,20 @@ for extension in ("png", "webp", "tiff", "avif"):
     save(f"hidden.{extension}", hidden, exact=True)
 for extension in ("png", "tiff"):
     save(f"hidden-grey.{extension}", hidden.convert("LA"))
+
+
+def with_extra_sample(name, picture, meaning, seen):
+    """Pillow writes only 2, which is plain alpha."""
+    save(name, picture, seen)
+    entry = struct.pack("<HHI", 338, 3, 1)
+    data = (folder / name).read_bytes().replace(entry + b"\2", entry + bytes([meaning]))
+    (folder / name).write_bytes(data)
+
+
+multiplied = Image.frombytes("RGBA", photo.size, hidden.convert("RGBa").tobytes())
+with_extra_sample("multiplied.tiff", multiplied, 1, Image.open(folder / "hidden.png.seen.png"))
+with_extra_sample("colour-with-mask.tiff", hidden, 0, photo)
+with_extra_sample("grey-with-mask.tiff", hidden.convert("LA"), 0, photo.convert("L"))
 white = Image.merge("RGBA", [Image.new("L", photo.size, 255)] * 3 + [hidden.getchannel("A")])
 save("white-on-clear.png", white, seen=hidden.getchannel("A"))
 

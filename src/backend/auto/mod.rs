@@ -3,7 +3,10 @@
 mod survey;
 mod trial;
 
-pub use self::{survey::Survey, trial::Trial};
+pub use self::{
+    survey::Survey,
+    trial::{Speed, Trial},
+};
 use super::{Adapter, Device, Executor, Results, on_cpu};
 use crate::{Canceller, Error, Model, Options};
 

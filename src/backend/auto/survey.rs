@@ -8,15 +8,16 @@ use std::{
 use edgecap_format::Network;
 use rustc_hash::FxBuildHasher;
 
-use super::trial::{PATIENCE, Trial, Trials};
+use super::trial::{Speed, Trial, Trials};
 use crate::{
-    Error, Model, Options, Precision,
+    Error, Model, Options, Precision, Workload,
     backend::{Adapter, Api, DeviceKind, InstructionSet, cache},
 };
 
 /// A desktop's CPU does this many multiply-adds before a GPU has started.
 const SMALL_JOB: u64 = 200_000_000_000;
-/// For so long after a survey began and never ended, as when a driver crashes, none is tried again.
+/// A GPU that failed is tried again after this long, as is a survey that began and never ended
+/// because a driver crashed.
 const RESPITE: Duration = Duration::from_secs(60 * 60);
 
 /// What [`Device::Auto`](crate::Device::Auto) knows of a model on this machine.
@@ -27,7 +28,7 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// The one that `auto` uses. It is made afresh if the machine's GPUs have changed.
+    /// The one that `auto` uses. It is made afresh if the machine's GPUs have changed, or one failed.
     pub fn current(model: &Model, precision: Precision) -> Self {
         let (name, gpus) = (file_name(model, precision), real_gpus());
         let is_current = |survey: &Self| {
@@ -35,7 +36,8 @@ impl Survey {
                 survey.trials.iter().skip(1).map(|trial| (trial.device, trial.name.clone()));
             tried.eq(gpus.iter().map(|(adapter, _)| (adapter.info().device, adapter.info().name)))
         };
-        let remembered = Self::read(&name).filter(is_current);
+        let remembered =
+            Self::read(&name).filter(|survey| is_current(survey) && !survey.has_failure());
         remembered.unwrap_or_else(|| Self::make(model, precision, &name, || gpus.clone()))
     }
 
@@ -61,20 +63,21 @@ impl Survey {
     /// The GPU that would finish the options' workload first, if the CPU would not.
     pub fn best_gpu(&self, options: &Options) -> Option<&Trial> {
         let (cpu, gpus) = self.trials.split_first()?;
-        let photos = options.workload.photos as f64;
-        let cores = options.threads_or_default().get() * options.workload.captioners.max(1);
-        let each = cpu.photo.unwrap_or(PATIENCE).as_secs_f64() / cores as f64;
-        let on_cpu = cpu.start.as_secs_f64() + photos * each;
-        let on_gpus = gpus.iter().filter_map(|gpu| {
-            Some((gpu, gpu.start.as_secs_f64() + photos * gpu.photo?.as_secs_f64()))
-        });
-        let (best, time) = on_gpus.min_by(|a, b| a.1.total_cmp(&b.1))?;
-        (time < on_cpu).then_some(best)
+        let Workload { photos, captioners } = options.workload;
+        let cores = options.threads_or_default().get().saturating_mul(captioners.max(1));
+        let on_gpus = gpus.iter().filter_map(|gpu| Some((gpu, gpu.seconds(photos, 1)?)));
+        let (best, seconds) = on_gpus.min_by(|a, b| a.1.total_cmp(&b.1))?;
+        (seconds < cpu.seconds(photos, cores)?).then_some(best)
+    }
+
+    fn has_failure(&self) -> bool {
+        self.trials.iter().any(|trial| trial.photo == Speed::Failed)
     }
 
     fn read(name: &str) -> Option<Self> {
         let text = String::from_utf8(cache::read(name, cache::LIFETIME)?).ok()?;
-        Some(Self { trials: text.lines().map(Trial::parse).collect::<Option<_>>()? })
+        let survey = Self { trials: text.lines().map(Trial::parse).collect::<Option<_>>()? };
+        (!survey.has_failure() || cache::read(name, RESPITE).is_some()).then_some(survey)
     }
 
     /// Where nothing can be remembered, nothing is measured.
@@ -136,7 +139,7 @@ fn begun(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Device, Workload};
+    use crate::Device;
 
     fn survey(lines: &[&str]) -> Survey {
         let trials = Vec::from_iter(lines.iter().map(|line| Trial::parse(line).unwrap()));
@@ -156,7 +159,8 @@ mod tests {
             "cpu 100000 200000 AVX2",
             "vulkan:0 2000000 2000 Large GPU",
             "vulkan:1 500000 50000 Small GPU",
-            "dx12:0 1000 - Broken GPU",
+            "dx12:0 0 failed Broken GPU",
+            "dx12:1 1000 slow Old GPU",
         ]);
         let by_photos = [1, 7, 9, 31, 32].map(|photos| choice(&survey, photos, 2, 1));
         assert_eq!(by_photos, ["cpu", "cpu", "vulkan:1", "vulkan:1", "vulkan:0"]);

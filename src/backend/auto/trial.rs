@@ -14,10 +14,21 @@ use crate::{
 
 /// The quickest of these counts, since the first fill caches and find a GPU's pace.
 const RUNS: usize = 4;
-/// A device gets this long for all of them.
-pub const PATIENCE: Duration = Duration::from_secs(5);
-/// In the words' logits, as a root mean square. Rounding to fp16 leaves about a tenth of this.
-const MAX_ERROR: f32 = 0.1;
+/// No run begins after this long. A GPU that is this much slower than the CPU is stopped.
+const PATIENCE: Duration = Duration::from_secs(4);
+/// The error in each result, as a share of its size. Rounding to fp16 leaves far less.
+const MAX_ERROR: f32 = 0.05;
+
+/// The network's time for a photo.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Speed {
+    /// On the CPU, with one thread.
+    Takes(Duration),
+    /// It was stopped, far behind the CPU.
+    TooSlow,
+    /// It gave an error, or results that were not the CPU's.
+    Failed,
+}
 
 /// How a model ran on a device.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,11 +40,17 @@ pub struct Trial {
     pub name: String,
     /// What the first photo has to wait for.
     pub start: Duration,
-    /// The network's time for a photo, with one thread on the CPU. `None` if it failed or crawled.
-    pub photo: Option<Duration>,
+    /// What each photo takes.
+    pub photo: Speed,
 }
 
 impl Trial {
+    /// The seconds for so many photos, shared between so many cores.
+    pub(super) fn seconds(&self, photos: usize, cores: usize) -> Option<f64> {
+        let Speed::Takes(each) = self.photo else { return None };
+        Some(self.start.as_secs_f64() + each.as_secs_f64() * photos as f64 / cores as f64)
+    }
+
     /// The reverse of `to_string`.
     pub(super) fn parse(line: &str) -> Option<Self> {
         let [device, start, photo, name] = Vec::from_iter(line.splitn(4, ' '))[..] else {
@@ -44,14 +61,22 @@ impl Trial {
             device: device.parse().ok()?,
             name: name.into(),
             start: time(start)?,
-            photo: time(photo),
+            photo: match photo {
+                "slow" => Speed::TooSlow,
+                "failed" => Speed::Failed,
+                _ => Speed::Takes(time(photo)?),
+            },
         })
     }
 }
 
 impl fmt::Display for Trial {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let photo = self.photo.map_or("-".into(), |time| time.as_micros().to_string());
+        let photo = match self.photo {
+            Speed::Takes(time) => time.as_micros().to_string(),
+            Speed::TooSlow => "slow".into(),
+            Speed::Failed => "failed".into(),
+        };
         write!(formatter, "{} {} {photo} {}", self.device, self.start.as_micros(), self.name)
     }
 }
@@ -78,61 +103,74 @@ impl<'a> Trials<'a> {
         exact.run(&self.rgb, &mut expected, &Canceller::default())?;
         drop(exact);
 
-        let (start, photo) = self.time(|| on_cpu(self.precision, NonZeroUsize::MIN), |_| Ok(()))?;
-        let name = InstructionSet::best().name().into();
-        let cpu = Trial { device: Device::Cpu, name, start, photo };
-        let gpus = gpus.iter().map(|(adapter, waking)| self.on_gpu(adapter, *waking, &expected));
-        Ok(std::iter::once(cpu).chain(gpus).collect())
+        let alone = || on_cpu(self.precision, NonZeroUsize::MIN);
+        let (start, each) = self.time(alone, Duration::MAX, |_| Ok(()))?;
+        let (name, each) = (InstructionSet::best().name().into(), each.unwrap_or_default());
+        let cpu = Trial { device: Device::Cpu, name, start, photo: Speed::Takes(each) };
+        let on_gpu = |(adapter, waking): &(_, Duration)| {
+            let trial = self.on_gpu(adapter, each + PATIENCE, &expected);
+            Trial { start: *waking + trial.start, ..trial }
+        };
+        Ok(std::iter::once(cpu).chain(gpus.iter().map(on_gpu)).collect())
     }
 
-    fn on_gpu(&self, adapter: &Adapter, waking: Duration, expected: &Results) -> Trial {
+    fn on_gpu(&self, adapter: &Adapter, limit: Duration, expected: &Results) -> Trial {
         let DeviceInfo { device, name, .. } = adapter.info();
         let start = || GpuExecutor::new(&self.model.pack().network, adapter, self.precision);
         // Few drivers have been tried, and a faulty one must not caption anything.
-        let check = |found: &Results| match agree(&found.regions, &expected.regions) {
-            true => Ok(()),
-            false => Err(Error::Gpu { device, why: "its results are not the CPU's".into() }),
+        let check = |found: &Results| {
+            let is_right = found.each().into_iter().zip(expected.each()).all(|(a, b)| agree(a, b));
+            let wrong = || Error::Gpu { device, why: "its results are not the CPU's".into() };
+            is_right.then_some(()).ok_or_else(wrong)
         };
         // Only the first start of all compiles the kernels, so it is the second that counts.
-        let timed = start().map(drop).and_then(|()| self.time(start, check));
-        let (start, photo) = timed
-            .inspect_err(|error| log::warn!("auto will not use {name}, since {error}"))
-            .unwrap_or_default();
-        Trial { device, name, start: start + waking, photo }
+        let (start, photo) = match start().map(drop).and_then(|()| self.time(start, limit, check)) {
+            Ok((start, each)) => (start, each.map_or(Speed::TooSlow, Speed::Takes)),
+            Err(error) => {
+                log::warn!("auto will not use {name}, since {error}");
+                (Duration::ZERO, Speed::Failed)
+            }
+        };
+        Trial { device, name, start, photo }
     }
 
-    /// The times to start and for a photo.
+    /// The time to start, and that for a photo if one ends within the `limit`.
     fn time<E: Executor>(
         &self,
         start: impl FnOnce() -> Result<E, Error>,
+        limit: Duration,
         check: impl Fn(&Results) -> Result<(), Error>,
     ) -> Result<(Duration, Option<Duration>), Error> {
         let began = Instant::now();
         let (mut executor, starting) = (start()?, began.elapsed());
         let (mut results, mut times) = (Results::default(), Vec::new());
-        within_patience(|canceller| {
-            (0..RUNS).try_for_each(|_| {
+        within(limit, |canceller| {
+            while times.len() < RUNS && times.iter().sum::<Duration>() < PATIENCE {
                 let began = Instant::now();
                 executor.run(&self.rgb, &mut results, canceller)?;
                 times.push(began.elapsed());
-                check(&results)
-            })
+                check(&results)?;
+            }
+            Ok(())
         })?;
         Ok((starting, times.into_iter().min()))
     }
 }
 
 fn agree(found: &[f32], expected: &[f32]) -> bool {
-    let squares: f32 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
-    (squares / expected.len() as f32).sqrt() < MAX_ERROR
+    let errors: f32 = found.iter().zip(expected).map(|(a, b)| (a - b).powi(2)).sum();
+    errors <= MAX_ERROR.powi(2) * expected.iter().map(|value| value.powi(2)).sum::<f32>()
 }
 
 /// Work that is cut short is no error.
-fn within_patience(work: impl FnOnce(&Canceller) -> Result<(), Error>) -> Result<(), Error> {
+fn within(
+    limit: Duration,
+    work: impl FnOnce(&Canceller) -> Result<(), Error>,
+) -> Result<(), Error> {
     let canceller = &Canceller::default();
     std::thread::scope(|scope| {
         let (_working, ended) = mpsc::channel::<()>();
-        let watch = move || ended.recv_timeout(PATIENCE).unwrap_or_else(|_| canceller.cancel());
+        let watch = move || ended.recv_timeout(limit).unwrap_or_else(|_| canceller.cancel());
         let watching = std::thread::Builder::new().spawn_scoped(scope, watch);
         watching.map_err(|error| Error::Threads(error.to_string()))?;
         match work(canceller) {
@@ -148,18 +186,27 @@ mod tests {
     use crate::backend::auto::tests::any_adapter;
 
     #[test]
-    fn a_gpu_is_timed_only_if_it_agrees_with_the_cpu() {
-        let Some(adapter) = any_adapter() else { return };
-        let (model, waking) = (Model::tiny().unwrap(), Duration::from_secs(100));
+    fn a_gpu_counts_only_if_it_agrees_with_the_cpu() {
+        let Some(mut adapter) = any_adapter() else { return };
+        adapter.abilities = adapter.offered();
+        let model = Model::tiny().unwrap();
         let trials = Trials::new(&model, Precision::Fast);
-        let [cpu, gpu] = &trials.run(&[(adapter.clone(), waking)]).unwrap()[..] else { panic!() };
-        assert!(cpu.photo.is_some() && gpu.photo.is_some() && gpu.start > waking, "{cpu}\n{gpu}");
+        let network = model.on_cpu(Precision::Exact).unwrap();
+        let (mut cpu, mut expected) =
+            (CpuExecutor::new(network, NonZeroUsize::MIN).unwrap(), Results::default());
+        cpu.run(&trials.rgb, &mut expected, &Canceller::default()).unwrap();
+        let speed = |limit, expected: &_| trials.on_gpu(&adapter, limit, expected).photo;
 
-        let mut of_another_picture = Results::default();
-        let mut cpu =
-            CpuExecutor::new(model.on_cpu(Precision::Exact).unwrap(), NonZeroUsize::MIN).unwrap();
-        let reversed = Vec::from_iter(trials.rgb.iter().rev().copied());
-        cpu.run(&reversed, &mut of_another_picture, &Canceller::default()).unwrap();
-        assert_eq!(trials.on_gpu(&adapter, waking, &of_another_picture).photo, None);
+        assert!(matches!(speed(Duration::MAX, &expected), Speed::Takes(_)));
+        expected.embedding.reverse();
+        assert_eq!(speed(Duration::MAX, &expected), Speed::Failed);
+    }
+
+    #[test]
+    fn work_is_cancelled_at_its_limit() {
+        let endless = |canceller: &Canceller| loop {
+            canceller.check()?;
+        };
+        within(Duration::from_millis(1), endless).unwrap();
     }
 }

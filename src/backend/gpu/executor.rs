@@ -131,6 +131,9 @@ impl Executor for GpuExecutor {
         log::warn!("the model's values are too large for fp16, so {} uses f32", self.device());
         let mut adapter = self.gpu.adapter.clone();
         adapter.abilities = adapter.abilities.in_floats();
+        // A small GPU has no room for both.
+        self.gpu.device.destroy();
+        let _ = self.gpu.wait();
         *self = Self::new(&self.network, &adapter, Precision::Fast)?;
         self.run(rgb, results, canceller)
     }

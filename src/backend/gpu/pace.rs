@@ -11,7 +11,7 @@ const TARGET: Duration = Duration::from_millis(40);
 const FIRST_BUDGET: f64 = 2e7;
 /// A wait that is long whatever is submitted must not cut the work into crumbs.
 const MIN_BUDGET: f64 = FIRST_BUDGET / 4.0;
-const MIN_GROUPS: u32 = 8;
+const MIN_GROUPS: u32 = 2;
 const MAX_GROWTH: f64 = 3.0;
 pub const MAX_GROUPS: u32 = 65_535;
 

@@ -28,8 +28,9 @@ pub fn compile<'a>(
         unsafe { gpu.device.create_pipeline_cache(&descriptor) }
     });
 
-    // The global pool's threads would outlive their use.
-    let pool = rayon::ThreadPoolBuilder::new().build();
+    // GL compiles under one lock, and wgpu panics if it waits long for that. Zero is one for each core.
+    let threads = usize::from(gpu.adapter.inner.get_info().backend == wgpu::Backend::Gl);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let pool = pool.map_err(|error| Error::Threads(error.to_string()))?;
     let compile = |&kernel: &&'a Kernel| (kernel, kernel.compile(&gpu.device, cache.as_ref()));
     let pipelines = pool.install(|| kernels.par_iter().map(compile).collect());

@@ -10,11 +10,11 @@ use super::{
     pace::{Piece, Work},
     parameters::Parameters,
     pipelines::{self, Pipelines},
-    steps::{Binding, Step, Steps},
+    steps::{Binding, Slot, Step, Steps},
 };
 use crate::{Error, Precision};
 
-/// Smaller networks are those of tests, whose kernels are not worth a file.
+/// The kernels of fewer steps compile too quickly to be worth a file.
 const MIN_CACHED_STEPS: usize = 20;
 
 pub struct Program {
@@ -85,18 +85,19 @@ struct Dispatch {
 impl Dispatch {
     fn new(gpu: &Gpu, step: &Step, plan: &Steps, pipelines: &Pipelines, buffers: &Buffers) -> Self {
         let mut parameters = step.parameters;
-        if let Some((_, Binding::Value(input @ 1..))) = step.bindings.iter().find(|(n, _)| *n == 2)
-        {
+        let input = step.bindings.iter().find(|(slot, _)| *slot == Slot::Input);
+        if let Some((_, Binding::Value(input @ 1..))) = input {
             let quad_bytes = plan.layouts[*input].number.quad_bytes();
             parameters.zeros = (buffers.zeros(*input) / quad_bytes) as u32;
         }
         let uniform = gpu.buffer(size_of::<Parameters>(), Usage::UNIFORM | Usage::COPY_DST);
         gpu.write(&uniform, [bytemuck::bytes_of(&parameters)]);
 
-        let bound = step.bindings.iter().map(|&(number, binding)| (number, buffers.get(binding)));
-        let entries = Vec::from_iter(bound.chain([(0, &uniform)]).map(|(binding, buffer)| {
-            wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }
-        }));
+        let bound = step.bindings.iter().map(|&(slot, binding)| (slot, buffers.get(binding)));
+        let entries =
+            Vec::from_iter(bound.chain([(Slot::Parameters, &uniform)]).map(|(slot, buffer)| {
+                wgpu::BindGroupEntry { binding: slot as u32, resource: buffer.as_entire_binding() }
+            }));
         let pipeline = pipelines[&step.kernel].clone();
         let bindings = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: Some(step.kernel.entry_point),

@@ -2,7 +2,10 @@
 
 use edgecap_format::{Operator, Shape, ValueId, Window};
 
-use super::{Binding, GROUP_SIZE, MAX_GROUP_SIZE, Steps, tiles::MATRIX_SIDE};
+use super::{
+    Binding, GROUP_SIZE, MAX_GROUP_SIZE, Slot, Steps,
+    tiles::{MATRIX_SIDE, MAX_GROUP_WORK},
+};
 use crate::{
     Error,
     backend::gpu::{
@@ -75,7 +78,9 @@ impl<'a> Steps<'a> {
             let tiles = key_count.div_ceil(MATRIX_SIDE);
             (kernel.with_size("KEY_TILES", tiles), MATRIX_SIDE, MAX_GROUP_SIZE)
         } else {
-            let slices = self.abilities.threads.div_ceil(query_count * heads).min(key_count);
+            let to_fill = self.abilities.threads.div_ceil(query_count * heads);
+            let to_be_brief = (2 * key_count * head_channels).div_ceil(MAX_GROUP_WORK / GROUP_SIZE);
+            let slices = to_fill.max(to_be_brief).min(key_count);
             let each = (GROUP_SIZE / slices.next_power_of_two()).max(1);
             let kernel = Kernel::new("attention", &wgsl!("fold", "attention"));
             (kernel.with_size("QUERIES", each), each, GROUP_SIZE)
@@ -84,7 +89,9 @@ impl<'a> Steps<'a> {
         let mut step = self.step(kernel, keys, output);
         [step.parameters.key_quad, step.parameters.value_quad] = offsets.map(|quad| quad as u32);
         step.parameters.query_quads = self.layouts[queries].quads() as u32;
-        let step = step.bind(3, Binding::Value(values)).bind(4, Binding::Value(queries));
+        let step = step
+            .bind(Slot::Operand, Binding::Value(values))
+            .bind(Slot::Extra, Binding::Value(queries));
         let multiply_adds = 2.0 * (query_count * key_count) as f64 * shape.channels as f64;
         let groups = query_count.div_ceil(queries_each) * heads;
         self.steps.push(step.in_groups(groups, size, multiply_adds));

@@ -3,7 +3,7 @@
 use edgecap_format::{Activation, Filter, LANES, ValueId};
 
 use super::{
-    Binding, Coefficients, Step, Steps,
+    Binding, Coefficients, Slot, Step, Steps,
     coefficients::Blocks,
     tiles::{MatrixTile, Product, Tile},
 };
@@ -39,7 +39,7 @@ impl<'a> Steps<'a> {
             let kernel = kernel.with_flag("HAS_RESIDUAL", residual.is_some());
             let step = self.filter_step(kernel, input, first, part, output);
             let unread = Binding::Coefficients(self.coefficients.len() - 1);
-            let step = step.bind(4, residual.map_or(unread, Binding::Value));
+            let step = step.bind(Slot::Extra, residual.map_or(unread, Binding::Value));
             self.steps.push(step.in_groups(groups, size, product.multiply_adds()));
         }
     }
@@ -62,7 +62,7 @@ impl<'a> Steps<'a> {
             let kernel = self.in_registers(("words", wgsl!("noisy_or", "words")), tile, input);
             let mut step = self.filter_step(kernel, input, first, part, regions);
             step.writes.push(words);
-            let step = step.bind(4, Binding::Value(words));
+            let step = step.bind(Slot::Extra, Binding::Value(words));
             let groups = tile.groups(product);
             self.steps.push(step.in_groups(groups, tile.group_size(), product.multiply_adds()));
         }
@@ -136,7 +136,7 @@ impl<'a> Steps<'a> {
         op.tap_quads = part.tap_quads() as u32;
         op.first_quad = (first * BLOCK_QUADS) as u32;
         op.filter_quads = (part.blocks.len() * BLOCK_QUADS) as u32;
-        step.bind(3, self.keep(Coefficients::Filter(part)))
+        step.bind(Slot::Operand, self.keep(Coefficients::Filter(part)))
     }
 }
 

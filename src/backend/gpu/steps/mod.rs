@@ -26,6 +26,18 @@ const MAX_GROUP_SIZE: usize = 256;
 /// What it costs to move a number, in multiply-adds.
 const TRAFFIC: usize = 16;
 
+/// The binding numbers that every kernel keeps to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Slot {
+    Parameters,
+    Output,
+    Input,
+    /// The coefficients, or a second input.
+    Operand,
+    Extra,
+    Overflow,
+}
+
 /// A buffer that a kernel is given.
 #[derive(Clone, Copy)]
 pub enum Binding {
@@ -41,8 +53,7 @@ pub enum Binding {
 pub struct Step {
     pub kernel: Kernel,
     pub parameters: Parameters,
-    /// By binding number.
-    pub bindings: Vec<(u32, Binding)>,
+    pub bindings: Vec<(Slot, Binding)>,
     /// The values among them that it writes.
     pub writes: Vec<ValueId>,
     pub work: Work,
@@ -142,8 +153,9 @@ impl<'a> Steps<'a> {
     fn step(&self, kernel: Kernel, input: ValueId, output: ValueId) -> Step {
         let (from, to, halves) = (self.layouts[input], self.layouts[output], self.abilities.halves);
         let kernel = kernel.with_files(&if halves { wgsl!("halves") } else { wgsl!("floats") });
-        let mut bindings = vec![(1, Binding::Value(output)), (2, Binding::Value(input))];
-        bindings.extend(halves.then_some((5, Binding::Overflow)));
+        let mut bindings =
+            vec![(Slot::Output, Binding::Value(output)), (Slot::Input, Binding::Value(input))];
+        bindings.extend(halves.then_some((Slot::Overflow, Binding::Overflow)));
         let Shape { height, width, channels } = to.shape;
         let numbers = |layout: Layout| layout.shape.pixels() * layout.shape.channels;
         Step {
@@ -158,8 +170,8 @@ impl<'a> Steps<'a> {
 }
 
 impl Step {
-    fn bind(mut self, number: u32, binding: Binding) -> Self {
-        self.bindings.push((number, binding));
+    fn bind(mut self, slot: Slot, binding: Binding) -> Self {
+        self.bindings.push((slot, binding));
         self
     }
 

@@ -2,7 +2,7 @@
 
 use edgecap_format::{Norm, ValueId};
 
-use super::{Binding, Coefficients, MAX_GROUP_SIZE, Steps};
+use super::{Binding, Coefficients, MAX_GROUP_SIZE, Slot, Steps};
 use crate::backend::gpu::kernel::{Kernel, wgsl};
 
 /// Smaller workgroups would leave part of a subgroup idle.
@@ -17,7 +17,7 @@ impl<'a> Steps<'a> {
         output: ValueId,
     ) {
         let mut step = self.step(Kernel::new(name, &wgsl!("elementwise")), input, output);
-        step.bindings.extend(operand.map(|operand| (3, operand)));
+        step.bindings.extend(operand.map(|operand| (Slot::Operand, operand)));
         self.steps.push(step.in_threads(self.quads_in_all(output), 0.0));
     }
 
@@ -43,7 +43,7 @@ impl<'a> Steps<'a> {
         let kernel = Kernel::new("layer_norm", &wgsl!("group_sum", "norm"))
             .with_size("SHARE", quads.div_ceil(size));
         let both = self.keep(Coefficients::Floats(vec![&norm.gain, &norm.bias]));
-        let mut step = self.step(kernel, input, output).bind(3, both);
+        let mut step = self.step(kernel, input, output).bind(Slot::Operand, both);
         step.parameters.epsilon = norm.epsilon;
         self.steps.push(step.in_groups(pixels, size, 0.0));
     }

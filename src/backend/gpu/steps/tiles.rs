@@ -10,7 +10,7 @@ use crate::backend::gpu::{
 pub const MATRIX_SIDE: usize = 16;
 const SUBGROUP_SIZE: usize = 32;
 /// A workgroup cannot be cut into pieces, and must not hold up a slow GPU. In multiply-adds.
-const MAX_GROUP_WORK: usize = 1 << 25;
+pub const MAX_GROUP_WORK: usize = 1 << 25;
 /// A row has eight sums, and about as much again goes to the weights and the inputs.
 const ROW_REGISTERS: usize = 16;
 /// Over all slices. With more, adding up the slices takes longer than they save.
@@ -78,7 +78,8 @@ impl Tile {
         let pixel_lanes = product.pixels.div_ceil(ROWS).next_power_of_two();
         let slices = (MAX_GROUP_SIZE / pixel_lanes).min(power_of_two_within(product.tap_quads));
         let rows = product.pixels.div_ceil(pixel_lanes);
-        (slices > 0).then_some(Self { rows, octet_lanes: 1, pixel_lanes, slices })
+        let is_brief = 8 * product.depth() <= MAX_GROUP_WORK / product.pixels;
+        (slices > 0 && is_brief).then_some(Self { rows, octet_lanes: 1, pixel_lanes, slices })
     }
 
     /// Made shorter and wider, until so many pixels fill nearly whole tiles.

@@ -3,7 +3,7 @@
 use edgecap_format::{Activation, Filter, LANES, Shape, ValueId};
 
 use super::{
-    Binding, Coefficients, Step, Steps, TRAFFIC,
+    Binding, Coefficients, Slot, Step, Steps, TRAFFIC,
     coefficients::{BIAS_BYTES, ROW_BYTES},
     filters::{CONV, with_filter},
     tiles::{Product, Tile},
@@ -49,7 +49,7 @@ impl<'a> Steps<'a> {
 
         let mut setup = self.step(kernel("spread_filter"), input, output);
         (setup.bindings, setup.parameters.tap_quads) =
-            (vec![(1, spread), (3, plain)], tap_quads as u32);
+            (vec![(Slot::Output, spread), (Slot::Operand, plain)], tap_quads as u32);
         self.setup.push(setup.in_threads(octets * 4 * tap_quads, 0.0));
 
         let tiles = to.shape.width.div_ceil(SIDE) * to.shape.height.div_ceil(SIDE);
@@ -76,7 +76,8 @@ impl<'a> Steps<'a> {
             };
             let spreading =
                 in_band(self.step(kernel("spread_inputs"), input, inputs), from.quads());
-            let gathering = self.step(kernel("gather_products"), products, output).bind(3, bias);
+            let gathering =
+                self.step(kernel("gather_products"), products, output).bind(Slot::Operand, bias);
             let gathering = in_band(gathering, to.quads());
             let multiplying = self.plane_products(tile, product(band), spread, inputs, products);
             self.steps.extend([spreading, multiplying, gathering]);
@@ -96,7 +97,7 @@ impl<'a> Steps<'a> {
         let mut step = self.step(kernel, input, output);
         step.parameters.plane_pixels = (product.pixels / PLANES) as u32;
         step.parameters.tap_quads = product.tap_quads as u32;
-        let step = step.bind(3, spread).bind(4, spread);
+        let step = step.bind(Slot::Operand, spread).bind(Slot::Extra, spread);
         step.in_groups(tile.groups(product), tile.group_size(), product.multiply_adds())
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use edgecap::{
     Device, Model, Options,
-    backend::{Survey, Trial},
+    backend::{Speed, Survey, Trial},
 };
 use edgecap_tools::engine::Job;
 
@@ -29,7 +29,11 @@ pub fn run(job: &Job) -> Result<()> {
 }
 
 fn speed(trial: &Trial) -> String {
-    let Some(photo) = trial.photo else { return " (too slow, or failed)".into() };
+    let photo = match trial.photo {
+        Speed::Takes(time) => time,
+        Speed::TooSlow => return " (far slower than the CPU)".into(),
+        Speed::Failed => return " (failed)".into(),
+    };
     let [photo, start] = [photo, trial.start].map(|time| time.as_secs_f64() * 1e3);
     let threads = if trial.device == Device::Cpu { " on one thread" } else { "" };
     format!(" ({photo:.1} ms a photo{threads}, {start:.0} ms to start)")
