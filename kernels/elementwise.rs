@@ -57,12 +57,17 @@ pub fn finish<S: Simd>(simd: S, activation: Activation, results: &mut [Block], r
 /// Multiplies each channel by its gate.
 pub fn gate(set: InstructionSet, input: Planes, gates: Planes, output: &mut Patch) {
     dispatch!(set.0, simd => for plane in output.planes() {
-        let gate = load(simd, &gates.plane(plane)[0].0);
         let pixels = input.rows(plane, &output.rows());
-        for (pixel, result) in pixels.iter().zip(output.plane_mut(plane)) {
-            (load(simd, &pixel.0) * gate).store_array(&mut result.0);
-        }
+        multiply_by(simd, &gates.plane(plane)[0], pixels, output.plane_mut(plane));
     });
+}
+
+#[inline(always)]
+pub fn multiply_by<S: Simd>(simd: S, factors: &Block, pixels: &[Block], results: &mut [Block]) {
+    let factors = load(simd, &factors.0);
+    for (pixel, result) in pixels.iter().zip(results) {
+        (load(simd, &pixel.0) * factors).store_array(&mut result.0);
+    }
 }
 
 /// Adds its shift to each channel.

@@ -15,7 +15,7 @@ use super::{
 use crate::Error;
 use crate::kernels::{
     InstructionSet, dispatch,
-    elementwise::finish,
+    elementwise::{finish, multiply_by},
     planes::{Block, Patch, Planes, claim},
     vector::load_half,
 };
@@ -56,11 +56,13 @@ pub(super) fn widen(
     });
 }
 
-/// Rounds the windows of some output rows, which are `width` pixels long.
+/// Rounds the windows of some output rows, which are `width` pixels long. The input of a 1×1
+/// window may be multiplied by `gates` on the way.
 pub fn gather(
     matrix: &Matrix,
     window: Window,
     input: Planes,
+    gates: Option<Planes>,
     (output_rows, width): (Range<usize>, usize),
     rows: &mut Rows,
     scratch: &mut Vec<Block>,
@@ -72,6 +74,7 @@ pub fn gather(
         for first in pixels.clone().step_by(BATCH) {
             let (blocks, cell_stride) = (&input.blocks[first..], input.shape.pixels());
             let batch = Batch { blocks, cell_stride, rows: BATCH.min(pixels.end - first) };
+            let batch = gates.map_or(batch, |gates| gated(matrix.set, batch, gates, scratch));
             rows.set_run(matrix, first - pixels.start, batch);
         }
         return;
@@ -93,6 +96,19 @@ pub fn gather(
         }
         rows.set_run(matrix, row, Batch { blocks: taps, cell_stride: 1, rows: 1 });
     }
+}
+
+fn gated<'a>(
+    set: InstructionSet,
+    batch: Batch,
+    gates: Planes,
+    scratch: &'a mut Vec<Block>,
+) -> Batch<'a> {
+    let (rows, blocks) = (batch.rows, claim(scratch, gates.blocks.len() * batch.rows));
+    dispatch!(set.0, simd => for (cell, results) in blocks.chunks_exact_mut(rows).enumerate() {
+        multiply_by(simd, &gates.blocks[cell], batch.cell(cell), results);
+    });
+    Batch { blocks, cell_stride: rows, rows }
 }
 
 /// Computes `output`'s part of a convolution, from the windows that were gathered for its rows.

@@ -114,7 +114,7 @@ impl Rows {
 
 impl Batch<'_> {
     #[inline(always)]
-    fn cell(&self, cell: usize) -> &[Block] {
+    pub fn cell(&self, cell: usize) -> &[Block] {
         &self.blocks[cell * self.cell_stride..][..self.rows]
     }
 

@@ -36,6 +36,7 @@ fn the_largest_possible_sums_come_out_right() {
                     &matrix,
                     Window::POINT,
                     input,
+                    None,
                     (0..1, PIXELS),
                     &mut rows,
                     &mut Vec::new(),

@@ -116,6 +116,7 @@ fn spread_inputs(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
+// Stores the maximum of each POOL by POOL results. The size in `op` is that before the pool.
 @compute @workgroup_size(GROUP_SIZE)
 fn gather_products(@builtin(global_invocation_id) id: vec3u) {
     let thread = thread_index(id);
@@ -132,6 +133,8 @@ fn gather_products(@builtin(global_invocation_id) id: vec3u) {
         columns[x] = gather(column);
     }
     let corner = tile_corner(thread / op.quads);
+    let shift = bias(thread % op.quads);
+    var maxima: array<vec4f, 4u / POOL>;
     for (var y = 0u; y < 4u; y++) {
         var row: Six;
         for (var x = 0u; x < 6u; x++) {
@@ -140,8 +143,13 @@ fn gather_products(@builtin(global_invocation_id) id: vec3u) {
         var sums = gather(row);
         for (var x = 0u; x < 4u; x++) {
             let at = corner + vec2u(x, y);
-            if all(at < op.size) {
-                finish(at.y * op.size.x + at.x, thread % op.quads, sums[x], vec4f());
+            let result = select(vec4f(LOWEST), activate(sums[x] + shift), all(at < op.size));
+            let is_first = x % POOL == 0u && y % POOL == 0u;
+            maxima[x / POOL] = select(max(maxima[x / POOL], result), result, is_first);
+            let pooled = at / POOL;
+            if x % POOL == POOL - 1u && y % POOL == POOL - 1u && all(pooled * POOL < op.size) {
+                let pixel = pooled.y * div_ceil(op.size.x, POOL) + pooled.x;
+                store(pixel * op.quads + thread % op.quads, maxima[x / POOL]);
             }
         }
     }

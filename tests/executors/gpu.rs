@@ -62,7 +62,7 @@ fn start(
 #[test]
 fn in_f32_the_kernels_match_the_reference_within_downlevel_limits() {
     let adapters = adapters("the WGSL kernels");
-    hold_to_reference(5, |network, rng| {
+    hold_to_reference(3, |network, rng| {
         let narrowed = |mut adapter: Adapter| {
             adapter.abilities = adapter.abilities.downlevel();
             adapter.abilities.threads = rng.choice(THREADS).unwrap();

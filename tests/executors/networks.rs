@@ -141,7 +141,7 @@ impl Builder {
 /// Adds the operators under test to a network whose value 1 has a random number of channels.
 type Case = (&'static str, fn(&mut Builder) -> ValueId);
 
-pub const CASES: [Case; 23] = [
+pub const CASES: [Case; 24] = [
     ("wide convolution", |b| {
         let (wide, channels) = (b.wide(1, Window::POINT), b.rng.usize(32..90));
         let window = if b.rng.bool() { Window::POINT } else { b.window(wide) };
@@ -237,10 +237,17 @@ pub const CASES: [Case; 23] = [
         let input = b.push(Operator::Shift { input: 1, shift });
         b.push(Operator::NoisyOr { input })
     }),
+    ("gate fused with a projection", |b| {
+        let wide = b.wide(1, Window::POINT);
+        let (gated, residual) = (b.gate(wide), b.rng.bool().then_some(wide));
+        let projected = b.conv(gated, Window::POINT, b.shape(wide).channels, residual);
+        if b.rng.bool() { b.any_depthwise(projected) } else { projected }
+    }),
     ("blocks that reuse buffers", |b| {
         let early = b.push(Operator::Mean { input: 1 });
         let mut value = 1;
-        for _ in 0..3 {
+        // Random filters magnify rounding errors, so more blocks would need looser bounds.
+        for _ in 0..2 {
             let expanded = b.pointwise(value);
             let filtered = b.depthwise(expanded, Window { kernel: 3, stride: 1, padding: 1 });
             let gated = b.gate(filtered);

@@ -254,6 +254,11 @@ impl Operator {
         }
     }
 
+    /// Its [`depth`](Self::depth) for each number of a `result`.
+    pub fn multiply_adds(&self, shapes: &[Shape], result: Shape) -> u64 {
+        (result.pixels() * result.channels) as u64 * self.depth(shapes) as u64
+    }
+
     fn output(&self, shapes: &[Shape]) -> Result<Shape, Error> {
         require!(self.inputs().all(|input| input < shapes.len()), "it reads a later value");
         let may_read_picture = usize::from(matches!(self, Self::Conv { .. }));
@@ -383,6 +388,14 @@ impl Network {
         let exists = |value| (1..shapes.len()).contains(&value);
         require!(self.outputs.each().all(exists), "an output names no operator");
         Ok(shapes)
+    }
+
+    /// How often each value of a valid network is read, by an operator or as an output.
+    pub fn readers(&self) -> Vec<usize> {
+        let mut readers = vec![0; self.operators.len() + 1];
+        let inputs = self.operators.iter().flat_map(Operator::inputs);
+        inputs.chain(self.outputs.each()).for_each(|value| readers[value] += 1);
+        readers
     }
 }
 

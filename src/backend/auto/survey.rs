@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use edgecap_format::Network;
+use edgecap_format::{Network, Operator};
 use rustc_hash::FxBuildHasher;
 
 use super::trial::{Speed, Trial, Trials};
@@ -120,9 +120,8 @@ fn real_gpus() -> Vec<(Adapter, Duration)> {
 /// By operator.
 fn multiply_adds(network: &Network) -> Result<Vec<u64>, Error> {
     let shapes = network.shapes()?;
-    let results = shapes[1..].iter().map(|shape| (shape.pixels() * shape.channels) as u64);
-    let depths = network.operators.iter().map(|operator| operator.depth(&shapes) as u64);
-    Ok(results.zip(depths).map(|(results, depth)| results * depth).collect())
+    let work = |(operator, &result): (&Operator, _)| operator.multiply_adds(&shapes, result);
+    Ok(network.operators.iter().zip(&shapes[1..]).map(work).collect())
 }
 
 /// Networks of the same shapes take the same time, whatever their weights.

@@ -34,12 +34,16 @@ pub struct Task<'a, Read> {
 impl<'a, Read: Fn(ValueId) -> Planes<'a>> Task<'a, Read> {
     pub fn compute(&self, output: &mut Patch, scratch: &mut Scratch) {
         let (set, read) = (self.cpu.set, &self.read);
-        match self.cpu.network.operators[self.step.first] {
+        match self.cpu.network.operators[self.step.main] {
             Operator::Conv { input: 0, ref filter, residual } => {
                 conv(set, filter, self.picture, residual.map(read), output, &mut scratch.blocks);
             }
             Operator::Conv { input, ref filter, residual } => {
-                self.convolve(filter, read(input), residual.map(read), output, scratch);
+                let (input, gates) = match self.cpu.network.operators[self.step.first] {
+                    Operator::Gate { input, gate } => (input, Some(read(gate))),
+                    _ => (input, None),
+                };
+                self.convolve(filter, read(input), gates, residual.map(read), output, scratch);
             }
             Operator::Depthwise { input, ref filter } => {
                 depthwise(set, filter, read(input), output)
@@ -68,17 +72,18 @@ impl<'a, Read: Fn(ValueId) -> Planes<'a>> Task<'a, Read> {
         &self,
         filter: &Filter,
         input: Planes,
+        gates: Option<Planes>,
         residual: Option<Planes>,
         output: &mut Patch,
         Scratch { blocks, expanded, rows }: &mut Scratch,
     ) {
-        let (&Step { first, last, .. }, set) = (self.step, self.cpu.set);
-        let matrix = self.cpu.matrix(first);
+        let (&Step { main, last, .. }, set) = (self.step, self.cpu.set);
+        let matrix = self.cpu.matrix(main);
         if let Operator::Depthwise { filter: after, .. } = &self.cpu.network.operators[last] {
             if let Some(matrix) = matrix {
                 let band = input_rows(after.window, &output.rows(), input.shape.height);
                 let band = (band, input.shape.width);
-                integer::conv::gather(matrix, Window::POINT, input, band, rows, blocks);
+                integer::conv::gather(matrix, Window::POINT, input, None, band, rows, blocks);
             }
             return expand_depthwise(
                 set,
@@ -94,13 +99,13 @@ impl<'a, Read: Fn(ValueId) -> Planes<'a>> Task<'a, Read> {
         }
         match matrix {
             None => conv(set, filter, input.into(), residual, output, blocks),
-            Some(matrix) if self.cpu.methods[first] == Method::Winograd => {
-                Winograd { matrix, filter, input, is_pooled: first != last }
+            Some(matrix) if self.cpu.methods[main] == Method::Winograd => {
+                Winograd { matrix, filter, input, is_pooled: main != last }
                     .run(output, rows, blocks);
             }
             Some(matrix) => {
                 let band = (output.rows(), output.width());
-                integer::conv::gather(matrix, filter.window, input, band, rows, blocks);
+                integer::conv::gather(matrix, filter.window, input, gates, band, rows, blocks);
                 integer::conv::multiply(matrix, filter, rows, residual, output);
             }
         }

@@ -26,12 +26,11 @@ pub struct Layer {
 impl Layer {
     pub(super) fn new(cpu: &CpuNetwork, step: &Step, time: Duration) -> Self {
         let operators = &cpu.network.operators[step.first..=step.last];
-        let work = |(operator, result): (&Operator, &Shape)| {
-            (result.pixels() * result.channels) as u64 * operator.depth(&cpu.shapes) as u64
-        };
+        let work =
+            |(operator, &result): (&Operator, _)| operator.multiply_adds(&cpu.shapes, result);
         let multiply_adds = operators.iter().zip(&cpu.shapes[step.first + 1..]).map(work).sum();
         let names = Vec::from_iter(operators.iter().map(name));
-        let arithmetic = match cpu.methods[step.first] {
+        let arithmetic = match cpu.methods[step.main] {
             Method::Floats => "f32",
             Method::Integers(Width::Bytes) => "int8",
             Method::Integers(Width::Shorts) => "int16",

@@ -14,8 +14,10 @@ const CACHED_BLOCKS: usize = 4096;
 
 /// One operator, or two that are fused.
 pub struct Step {
-    /// The first operator. It is `last`, or the convolution that `last` computes for itself.
+    /// The first operator. It is `last`, or the one before it.
     pub first: usize,
+    /// The one of those that does most of the work.
+    pub main: usize,
     /// The operator whose result is the step's.
     pub last: usize,
     /// Disjoint parts of the result, which cover it.
@@ -24,24 +26,23 @@ pub struct Step {
 
 impl Step {
     pub fn access(&self, cpu: &CpuNetwork) -> Access {
+        let operators = &cpu.network.operators[self.first..=self.last];
+        let inputs = operators.iter().flat_map(Operator::inputs);
         Access {
             output: self.last + 1,
-            inputs: cpu.network.operators[self.first].inputs().collect(),
+            inputs: inputs.filter(|&input| input <= self.first).collect(),
         }
     }
 }
 
 pub fn schedule(cpu: &CpuNetwork, threads: usize) -> Vec<Step> {
-    let network = &cpu.network;
-    let mut readers = vec![0; cpu.shapes.len()];
-    let inputs = network.operators.iter().flat_map(Operator::inputs);
-    inputs.chain(network.outputs.each()).for_each(|value| readers[value] += 1);
-
-    let mut steps: Vec<Step> = Vec::new();
-    for (last, &readers) in readers[..network.operators.len()].iter().enumerate() {
-        let first = steps.pop_if(|_| readers == 1 && can_fuse(cpu, last));
-        let first = first.map_or(last, |step| step.first);
-        steps.push(Step { first, last, tasks: tasks(cpu, first, last, threads) });
+    let (operators, mut steps) = (&cpu.network.operators, Vec::<Step>::new());
+    for (last, &readers) in cpu.network.readers()[..operators.len()].iter().enumerate() {
+        let before =
+            steps.pop_if(|step| step.first == step.last && readers == 1 && can_fuse(cpu, last));
+        let first = before.map_or(last, |step| step.first);
+        let main = if matches!(operators[first], Operator::Gate { .. }) { last } else { first };
+        steps.push(Step { first, main, last, tasks: tasks(cpu, main, last, threads) });
     }
     steps
 }
@@ -53,6 +54,11 @@ fn can_fuse(cpu: &CpuNetwork, index: usize) -> bool {
             Operator::Conv { input: 1.., filter, residual: None },
             Operator::Depthwise { input, .. },
         ] => *input == index && filter.window == Window::POINT,
+        [Operator::Gate { .. }, Operator::Conv { input, filter, .. }] => {
+            *input == index
+                && filter.window == Window::POINT
+                && cpu.methods[index] != Method::Floats
+        }
         [_, Operator::MaxPool { input, size: 2, stride: 2, rounds_down: false }] => {
             *input == index && cpu.methods[index - 1] == Method::Winograd
         }
@@ -62,11 +68,11 @@ fn can_fuse(cpu: &CpuNetwork, index: usize) -> bool {
 
 /// Large values are cut into bands of rows, so that each thread keeps to its own part of the
 /// picture from step to step. Small ones are cut by planes, so that each reads its own weights.
-fn tasks(cpu: &CpuNetwork, first: usize, last: usize, threads: usize) -> Vec<Extent> {
-    let operator = &cpu.network.operators[first];
+fn tasks(cpu: &CpuNetwork, main: usize, last: usize, threads: usize) -> Vec<Extent> {
+    let operator = &cpu.network.operators[main];
     let input = cpu.shapes[operator.inputs().next().expect("every operator has an input")];
-    let (output, is_fused) = (cpu.shapes[last + 1], first != last);
-    if cpu.methods[first] == Method::Winograd {
+    let (output, is_fused) = (cpu.shapes[last + 1], main != last);
+    if cpu.methods[main] == Method::Winograd {
         let tiles = input.height.div_ceil(winograd::TILE) * input.width.div_ceil(winograd::TILE);
         let batches = tiles.div_ceil(winograd::batch_tiles(input.channels));
         let bands = if batches < threads { batches } else { batches.next_multiple_of(threads) };
@@ -81,7 +87,7 @@ fn tasks(cpu: &CpuNetwork, first: usize, last: usize, threads: usize) -> Vec<Ext
     };
     // Threads that share a band would each round its inputs, or each normalise them.
     let repeats_work = matches!(operator, Operator::LayerNorm { .. })
-        || (cpu.methods[first] != Method::Floats && !is_fused);
+        || (cpu.methods[main] != Method::Floats && !is_fused);
     let min_band_pixels = if repeats_work { 70 } else { 200 };
     let wanted = (cached_planes * input.pixels()).div_ceil(CACHED_BLOCKS).max(1);
     let bands = wanted.next_multiple_of(threads).min(output.pixels() / min_band_pixels);

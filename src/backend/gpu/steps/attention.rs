@@ -27,8 +27,7 @@ impl<'a> Steps<'a> {
         operators: &'a [Operator],
         first: ValueId,
     ) -> Result<Option<usize>, Error> {
-        let [a, b, c, Operator::Attention { queries, keys, values, heads }, later @ ..] = operators
-        else {
+        let [a, b, c, Operator::Attention { queries, keys, values, heads }, ..] = operators else {
             return Ok(None);
         };
         let projection = |operator: &'a Operator| match operator {
@@ -39,10 +38,9 @@ impl<'a> Steps<'a> {
         };
         let [Some(a), Some(b), Some(c)] = [a, b, c].map(projection) else { return Ok(None) };
         let projected = [first, first + 1, first + 2];
-        let mut reads = later.iter().flat_map(Operator::inputs).chain(self.network.outputs.each());
         if [*queries, *keys, *values] != projected
             || [b.0, c.0] != [a.0; 2]
-            || reads.any(|value| projected.contains(&value))
+            || projected.iter().any(|&value| self.readers[value] > 1)
         {
             return Ok(None);
         }

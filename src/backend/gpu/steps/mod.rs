@@ -68,6 +68,8 @@ pub struct Steps<'a> {
     pub setup: Vec<Step>,
     pub steps: Vec<Step>,
     network: &'a Network,
+    /// By value.
+    readers: Vec<usize>,
     abilities: Abilities,
     precision: Precision,
 }
@@ -84,7 +86,9 @@ impl<'a> Steps<'a> {
         let layout = |shape| Layout::new(shape, abilities.halves);
         let layouts = network.shapes()?.into_iter().map(layout).collect();
         let (coefficients, setup, steps) = Default::default();
-        let mut this = Self { layouts, coefficients, setup, steps, network, abilities, precision };
+        let readers = network.readers();
+        let mut this =
+            Self { layouts, coefficients, setup, steps, network, readers, abilities, precision };
         let mut done = 0;
         while done < network.operators.len() {
             done += this.add(&network.operators[done..], done + 1)?;
@@ -107,7 +111,13 @@ impl<'a> Steps<'a> {
             Operator::Conv { input, ref filter, residual: None }
                 if self.suits_winograd(input, filter) =>
             {
-                self.add_winograd(input, filter, output);
+                let is_pooled = self.readers[output] == 1
+                    && matches!(
+                        operators.get(1),
+                        Some(&Operator::MaxPool { input, size: 2, stride: 2, rounds_down: false }) if input == output
+                    );
+                self.add_winograd(input, filter, output, is_pooled);
+                return Ok(1 + usize::from(is_pooled));
             }
             Operator::Conv { input, ref filter, residual } => {
                 self.add_conv(input, &[filter], residual, output);

@@ -35,7 +35,14 @@ impl<'a> Steps<'a> {
             && self.spread_bytes(input, filter) <= self.abilities.buffer_bytes
     }
 
-    pub(super) fn add_winograd(&mut self, input: ValueId, filter: &'a Filter, output: ValueId) {
+    /// If it `is_pooled`, the value after `output` is a 2×2 max pool of it, and only that is stored.
+    pub(super) fn add_winograd(
+        &mut self,
+        input: ValueId,
+        filter: &'a Filter,
+        output: ValueId,
+        is_pooled: bool,
+    ) {
         let (from, to) = (self.layouts[input], self.layouts[output]);
         let blocks = self.blocks(input, &[filter]);
         let (octets, tap_quads) = (to.quads() / 2, blocks.tap_quads());
@@ -44,7 +51,7 @@ impl<'a> Steps<'a> {
         let bias = self.keep(Coefficients::Floats(vec![&filter.bias]));
         let kernel = |name| {
             let kernel = Kernel::new(name, &wgsl!("from_value", "winograd"));
-            with_filter(kernel, 1, filter.activation)
+            with_filter(kernel, 1, filter.activation).with_size("POOL", 1 + usize::from(is_pooled))
         };
 
         let mut setup = self.step(kernel("spread_filter"), input, output);
@@ -76,8 +83,9 @@ impl<'a> Steps<'a> {
             };
             let spreading =
                 in_band(self.step(kernel("spread_inputs"), input, inputs), from.quads());
-            let gathering =
-                self.step(kernel("gather_products"), products, output).bind(Slot::Operand, bias);
+            let gathering = self
+                .step(kernel("gather_products"), products, output + usize::from(is_pooled))
+                .bind(Slot::Operand, bias);
             let gathering = in_band(gathering, to.quads());
             let multiplying = self.plane_products(tile, product(band), spread, inputs, products);
             self.steps.extend([spreading, multiplying, gathering]);
