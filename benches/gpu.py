@@ -66,8 +66,10 @@ def find_pack(program: str, model: str, folder: Path) -> Path:
 
 
 def variants(adapter: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    if adapter["matrices"]:
+        yield "edgecap, cooperative matrices", "fast", "/all"
     if adapter["halves"]:
-        yield "edgecap, fp16 and no matrices", "fast", "/halves"
+        yield "edgecap, fp16", "fast", "/halves"
     yield "edgecap, no optional feature", "fast", "/downlevel"
     yield "edgecap --precision exact", "exact", ""
 

@@ -14,6 +14,8 @@ const LONG_ENOUGH: Duration = Duration::from_millis(30);
 
 /// The GFLOP/s of each kind of arithmetic that the adapter has.
 pub fn rates(adapter: &Adapter) -> Result<Vec<(&'static str, f64)>, Failure> {
+    let mut adapter = adapter.clone();
+    adapter.abilities = adapter.offered();
     let (fused, matrices) = (include_str!("peak.wgsl"), include_str!("matrix_peak.wgsl"));
     // Each with the multiply-adds of one thread in one round.
     let mut loops = vec![("f32", format!("alias Number = f32;\n{fused}"), 128.0)];

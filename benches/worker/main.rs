@@ -1,9 +1,9 @@
 //! edgecap's side of `benches/compare.py` and `benches/gpu.py`, which start it and take turns with
 //! it.
 //!
-//! With `random TINY NAME PACK`, it writes a pack of that model's shapes. Otherwise its arguments
-//! are a pack, a file of RGB bytes, a thread count, a precision, and a place: a device, an
-//! instruction set, or a GPU followed by `/halves` or `/downlevel` for that and no more. It then
+//! With `random TINY NAME PACK`, it writes a pack of that model's shapes. Otherwise its arguments are
+//! a pack, a file of RGB bytes, a thread count, a precision, and a place. That is `cpu`, an
+//! instruction set, or a GPU, whose abilities `/downlevel`, `/halves` or `/all` may choose. It then
 //! answers each line on standard input with a line of JSON:
 //!
 //! - `words`: the word probabilities.
@@ -21,7 +21,9 @@ use std::{error::Error, io, num::NonZeroUsize, sync::Arc, time::Instant};
 
 use edgecap::{
     Canceller, Captioner, Decoder, Device, Model, Options, Precision,
-    backend::{Adapter, CpuExecutor, CpuNetwork, Executor, GpuExecutor, InstructionSet, Results},
+    backend::{
+        Abilities, Adapter, CpuExecutor, CpuNetwork, Executor, GpuExecutor, InstructionSet, Results,
+    },
     format::Document,
 };
 use serde_json::{Value, json};
@@ -40,7 +42,7 @@ fn main() -> Result<(), Failure> {
             let (model, rgb) = (Model::open(pack)?, std::fs::read(pixels)?);
             match place.split('/').next().map(str::parse) {
                 Some(Ok(device @ Device::Gpu { .. })) => {
-                    on_gpu(&model, &rgb, precision, narrowed(Adapter::find(device)?, place))
+                    on_gpu(&model, &rgb, precision, with_abilities(Adapter::find(device)?, place))
                 }
                 _ => on_cpu(&model, &rgb, precision, place, threads.parse()?),
             }
@@ -68,12 +70,14 @@ fn on_cpu(
     })
 }
 
-fn narrowed(mut adapter: Adapter, place: &str) -> Adapter {
-    if place.ends_with("/downlevel") {
-        adapter.abilities = adapter.abilities.downlevel();
-    }
-    if place.ends_with("/halves") {
-        (adapter.abilities.halves, adapter.abilities.matrices) = (true, false);
+fn with_abilities(mut adapter: Adapter, place: &str) -> Adapter {
+    match place.split_once('/') {
+        Some((_, "downlevel")) => adapter.abilities = adapter.abilities.downlevel(),
+        Some((_, "halves")) => {
+            (adapter.abilities.halves, adapter.abilities.matrices) = (true, false)
+        }
+        Some(_) => adapter.abilities = adapter.offered(),
+        None => {}
     }
     adapter
 }
@@ -88,7 +92,8 @@ fn on_gpu(
     serve(model, rgb, start, |executor, request| {
         Ok(match request {
             "adapter" => {
-                json!({"name": adapter.info().name, "halves": adapter.offered().halves})
+                let Abilities { halves, matrices, .. } = adapter.offered();
+                json!({"name": adapter.info().name, "halves": halves, "matrices": matrices})
             }
             "peaks" => json!(gpu_peak::rates(&adapter)?),
             _ => {

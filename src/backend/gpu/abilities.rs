@@ -63,9 +63,11 @@ impl Abilities {
         }
     }
 
-    /// A software renderer imitates fp16, more slowly than it computes in f32.
+    /// A software renderer imitates fp16, more slowly than it computes in f32. The kernels for
+    /// cooperative matrices have not run on hardware, so only tests and the benchmark ask for them.
     pub(super) fn that_pay_on(self, kind: DeviceKind) -> Self {
-        if kind == DeviceKind::SoftwareRenderer { self.in_floats() } else { self }
+        let halves = self.halves && kind != DeviceKind::SoftwareRenderer;
+        Self { halves, matrices: false, ..self }
     }
 
     pub(super) fn in_floats(self) -> Self {

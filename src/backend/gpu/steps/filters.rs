@@ -29,7 +29,7 @@ impl<'a> Steps<'a> {
             let has_halves = [input, output].map(|id| self.layouts[id].number) == [Number::Half; 2];
             let matrices = (self.abilities.matrices && has_halves)
                 .then(|| MatrixTile::choose(product, self.abilities.threads));
-            let (kernel, groups, size) = match matrices.flatten() {
+            let (kernel, groups, size) = match matrices {
                 Some(tile) => (tile.kernel(), tile.groups(product), tile.group_size()),
                 None => {
                     let tile = Tile::choose(product, self.abilities);

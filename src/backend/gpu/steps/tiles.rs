@@ -123,18 +123,21 @@ pub struct MatrixTile {
 }
 
 impl MatrixTile {
-    const fn new([rows, columns, down, across, slices, steps]: [usize; 6]) -> Self {
-        Self { rows, columns, down, across, slices, steps }
-    }
+    /// From 128 pixels by 128 channels down to 32 by 32, which makes up its threads with slices.
+    const SIZES: [Self; 4] = [
+        Self { rows: 4, columns: 2, down: 2, across: 4, slices: 1, steps: 2 },
+        Self { rows: 2, columns: 2, down: 4, across: 2, slices: 1, steps: 2 },
+        Self { rows: 2, columns: 2, down: 2, across: 2, slices: 1, steps: 4 },
+        Self { rows: 2, columns: 2, down: 1, across: 1, slices: 4, steps: 2 },
+    ];
 
-    pub fn choose(product: Product, threads: usize) -> Option<Self> {
-        let tiles =
-            [[4, 2, 2, 4, 1, 2], [2, 2, 4, 2, 1, 2], [2, 2, 2, 2, 1, 4], [2, 2, 1, 1, 4, 2]]
-                .map(Self::new);
-        let fills = |tile: &Self| {
-            tile.groups(product) * 256 >= threads && tile.octets() <= product.octets.max(8)
+    /// The largest that leaves a workgroup for each of the GPU's cores.
+    pub fn choose(product: Product, threads: usize) -> Self {
+        let [larger @ .., smallest] = Self::SIZES;
+        let suits = |tile: &Self| {
+            tile.groups(product) >= threads / MAX_GROUP_SIZE && tile.octets() <= product.octets
         };
-        Some(tiles.into_iter().find(fills).unwrap_or(tiles[3]))
+        larger.into_iter().find(suits).unwrap_or(smallest)
     }
 
     fn octets(self) -> usize {
