@@ -6,7 +6,7 @@ use zune_jpeg::{
     zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions},
 };
 
-use super::{Decoder, ensure_memory, oriented, profile::Profile, undecodable};
+use super::{Decoder, ensure_memory, oriented, profile::Profile, truncated, undecodable};
 use crate::{ColourMatrix, ColourRange, Error, Photo, PixelFormat, photo::Yuv};
 
 const REDUCTIONS: [(u32, JpegScale); 3] =
@@ -107,7 +107,7 @@ fn pixels(jpeg: &mut Jpeg) -> Result<Vec<u8>, Error> {
         Ok(()) => Ok(pixels),
         // Only the end marker is missing, as from some cameras.
         Err(_) if jpeg.decoded_output_bytes() == Some(length) => Ok(pixels),
-        Err(error) if error.is_recoverable_eof() => Err(undecodable("it is truncated")),
+        Err(error) if error.is_recoverable_eof() => Err(truncated()),
         Err(error) => Err(undecodable(error)),
     }
 }

@@ -19,6 +19,7 @@ use crate::{Error, Model, Photo, error::one_line, photo::check_sides};
 
 /// Enough of a file to tell its format.
 const SIGNATURE_BYTES: u64 = 64;
+const BIG_TIFF: [&[u8]; 2] = [b"II+\0", b"MM\0+"];
 const METADATA_BYTES: u64 = 64 << 20;
 
 /// Reads JPEG, PNG, WebP, GIF, BMP, TIFF, ICO, HEIC and AVIF, known by their content.
@@ -152,6 +153,8 @@ impl Format {
             (Some(name), _) => Ok(Self::Heif(name)),
             (_, Ok(ImageFormat::Jpeg)) => Ok(Self::Jpeg),
             (_, Ok(ImageFormat::Tiff)) => Ok(Self::Tiff),
+            _ if BIG_TIFF.iter().any(|signature| start.starts_with(signature)) => Ok(Self::Tiff),
+            _ if start.is_empty() => Err(undecodable("it is empty")),
             (_, Ok(ImageFormat::Ico)) => Ok(Self::Icon),
             (_, Ok(format)) if format.reading_enabled() => Ok(Self::Streamed(format)),
             _ => Err(Error::UnknownFormat),
@@ -173,6 +176,10 @@ fn oriented(mut photo: Photo<'static>, orientation: Orientation) -> Photo<'stati
     photo.view.is_transposed = number >= 5;
     photo.view.is_reversed = [matches!(number, 2 | 3 | 7 | 8), matches!(number, 3 | 4 | 6 | 7)];
     photo
+}
+
+fn truncated() -> Error {
+    undecodable("it is truncated")
 }
 
 fn undecodable(error: impl ToString) -> Error {

@@ -1,11 +1,14 @@
 //! The formats that `image` reads.
 
-use std::io::Cursor;
+use std::io::{Cursor, ErrorKind};
 
-use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, metadata::Orientation};
+use image::{
+    DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, metadata::Orientation,
+};
 
 use super::{
-    Decoder, Source, ensure_memory, oriented, profile::Profile, transparency, undecodable,
+    Decoder, Source, ensure_memory, oriented, profile::Profile, transparency, truncated,
+    undecodable,
 };
 use crate::{Error, Photo, PixelFormat};
 
@@ -33,7 +36,7 @@ pub fn decode(
     let (mut reader, mut allowed) = (ImageReader::with_format(source, format), Limits::no_limits());
     allowed.max_alloc = Some(limits.max_bytes());
     reader.limits(allowed);
-    let mut decoder = reader.into_decoder().map_err(undecodable)?;
+    let mut decoder = reader.into_decoder().map_err(damaged)?;
     let size = decoder.dimensions().into();
     limits.check_size(size)?;
     // Viewers show a picture whose metadata is damaged.
@@ -42,7 +45,7 @@ pub fn decode(
     let is_grey = !decoder.color_type().has_color();
     // Some formats are decoded into a buffer of their own first.
     ensure_memory(decoder.total_bytes().saturating_mul(2))?;
-    let (format, pixels) = match DynamicImage::from_decoder(decoder).map_err(undecodable)? {
+    let (format, pixels) = match DynamicImage::from_decoder(decoder).map_err(damaged)? {
         DynamicImage::ImageLuma8(grey) => (PixelFormat::Grey, grey.into_raw()),
         image if image.has_alpha() => {
             ensure_memory(u64::from(image.width()) * u64::from(image.height()) * 4)?;
@@ -55,4 +58,11 @@ pub fn decode(
     let mut photo = Photo::from_plane(format, size, 1, pixels.into())?;
     photo.recolour = profile.and_then(|profile| profile.to_srgb(is_grey));
     Ok(oriented(photo, orientation))
+}
+
+fn damaged(error: ImageError) -> Error {
+    match error {
+        ImageError::IoError(error) if error.kind() == ErrorKind::UnexpectedEof => truncated(),
+        other => undecodable(other),
+    }
 }

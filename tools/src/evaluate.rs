@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use edgecap::{Captioner, Options, detect::Evidence, text::Lexicon};
+use edgecap::{Captioner, Options, Workload, detect::Evidence, text::Lexicon};
 use edgecap_format::Language;
 use indicatif::ProgressIterator;
 use serde::Serialize;
@@ -58,7 +58,8 @@ impl Evaluation {
             inputs.into_iter().flatten().try_for_each(|input| ensure_distinct(input, results))?;
         }
         let model = self.engine.model()?;
-        let options = Options { always: true, gendered: true, ..self.engine.options() };
+        let workload = Workload { photos: examples.len(), ..Workload::default() };
+        let options = Options { always: true, gendered: true, workload, ..self.engine.options() };
         let mut captioner = Captioner::new(&model, options)?;
 
         let mut answer = |Example { path, .. }: &Example| {

@@ -100,7 +100,7 @@ fn each_failure_is_one_line_that_names_its_cause() {
     for (arguments, cause) in [
         (&["describe", "missing\n.jpg"][..], "missing\\n.jpg: "),
         (&["words", "missing.jpg"], "missing.jpg: "),
-        (&["describe", "empty.jpg"], "empty.jpg: not a JPEG"),
+        (&["describe", "empty.jpg"], "empty.jpg: cannot decode the image: it is empty"),
         (&["describe", "stub.jpg"], "stub.jpg: cannot decode"),
         (&["describe", "half.jpg"], "half.jpg: cannot decode"),
         (&["describe", "bare"], "no photos in this folder"),

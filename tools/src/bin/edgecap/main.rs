@@ -44,7 +44,8 @@ fn main() -> ExitCode {
         Command::Devices(job) => devices::run(&job),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Completions { shell } => print_completions(shell),
-        Command::Manual { folder } => clap_mangen::generate_to(Command::command(), &folder)
+        Command::Manual { folder } => std::fs::create_dir_all(&folder)
+            .and_then(|()| clap_mangen::generate_to(Command::command(), &folder))
             .with_context(|| format!("cannot write in {}", folder.display())),
     };
     match result {
