@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use edgecap::backend::Adapter;
+use edgecap::backend::{Adapter, Matrices};
 
 use crate::Failure;
 
@@ -22,8 +22,9 @@ pub fn rates(adapter: &Adapter) -> Result<Vec<(&'static str, f64)>, Failure> {
     if adapter.abilities.halves {
         loops.push(("fp16", format!("enable f16;\nalias Number = f16;\n{fused}"), 128.0));
     }
-    if adapter.abilities.matrices {
-        loops.push(("matrices", matrices.into(), 4.0 * 16.0 * 16.0 * 16.0 / 32.0));
+    if let Some(Matrices { side, subgroup_size, .. }) = adapter.abilities.matrices {
+        let source = matrices.replace("16x16", &format!("{side}x{side}"));
+        loops.push(("matrices", source, (4 * side.pow(3) / subgroup_size) as f64));
     }
     let (device, queue) = adapter.open()?;
     let rate = |(name, source, each): (_, String, f64)| {

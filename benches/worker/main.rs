@@ -74,7 +74,7 @@ fn with_abilities(mut adapter: Adapter, place: &str) -> Adapter {
     match place.split_once('/') {
         Some((_, "downlevel")) => adapter.abilities = adapter.abilities.downlevel(),
         Some((_, "halves")) => {
-            (adapter.abilities.halves, adapter.abilities.matrices) = (true, false)
+            (adapter.abilities.halves, adapter.abilities.matrices) = (true, None)
         }
         Some(_) => adapter.abilities = adapter.offered(),
         None => {}
@@ -93,7 +93,7 @@ fn on_gpu(
         Ok(match request {
             "adapter" => {
                 let Abilities { halves, matrices, .. } = adapter.offered();
-                json!({"name": adapter.info().name, "halves": halves, "matrices": matrices})
+                json!({"name": adapter.info().name, "halves": halves, "matrices": matrices.is_some()})
             }
             "peaks" => json!(gpu_peak::rates(&adapter)?),
             _ => {

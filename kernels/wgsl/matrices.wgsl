@@ -1,10 +1,6 @@
-// Cooperative matrices, which a subgroup of 32 threads holds and multiplies as one.
+// Cooperative matrices of SIDE by SIDE, which a subgroup holds and multiplies as one. A `Left` times
+// a `Right`, both in fp16, is added to a `Sum` in f32.
 
 enable wgpu_cooperative_matrix;
 
-const SIDE = 16u;
-const SUBGROUP_SIZE = 32u;
-
-alias Left = coop_mat16x16<f16, A>;
-alias Right = coop_mat16x16<f16, B>;
-alias Sum = coop_mat16x16<f32, C>;
+const SIDE_QUADS = SIDE / 4u;

@@ -1,15 +1,16 @@
 // Attention in cooperative matrices, for keys that fill KEY_TILES of them. A workgroup takes
-// sixteen queries of one head, and their scores never leave workgroup memory.
+// SIDE queries of one head, and their scores never leave workgroup memory.
 //
 // The last tile of queries or keys is moved back until it fits, so no matrix reads past its value.
 
 const SUBGROUPS = GROUP_SIZE / SUBGROUP_SIZE;
-const HEAD_TILES = HEAD_QUADS / 4u;
+const HEAD_TILES = HEAD_QUADS / SIDE_QUADS;
+const KEY_QUADS = KEY_TILES * SIDE_QUADS;
 // The threads that share a query's softmax, and the quads of scores for each.
 const QUERY_THREADS = GROUP_SIZE / SIDE;
-const SHARE = (4u * KEY_TILES + QUERY_THREADS - 1u) / QUERY_THREADS;
+const SHARE = (KEY_QUADS + QUERY_THREADS - 1u) / QUERY_THREADS;
 // In quads. The extra ones spread a matrix's rows over the banks of memory.
-const STRIDE = max(4u * KEY_TILES, HEAD_QUADS) + 2u;
+const STRIDE = max(KEY_QUADS, HEAD_QUADS) + 2u;
 
 // The scores, and later the results.
 var<workgroup> sums: array<vec4f, SIDE * STRIDE>;
@@ -21,10 +22,10 @@ fn first_key(tile: u32) -> u32 {
 
 // Keys that the last tile repeats, and those past it, get no share.
 fn scores_of(query: u32, quad: u32) -> vec4f {
-    let tile = min(quad / 4u, KEY_TILES - 1u);
-    let key = first_key(tile) + quad % 4u * 4u + vec4u(0u, 1u, 2u, 3u);
-    let scores = sums[query * STRIDE + tile * 4u + quad % 4u] * SCALE;
-    return select(vec4f(LOWEST), scores, key >= vec4u(quad / 4u * SIDE));
+    let tile = min(quad / SIDE_QUADS, KEY_TILES - 1u);
+    let key = first_key(tile) + quad % SIDE_QUADS * 4u + vec4u(0u, 1u, 2u, 3u);
+    let scores = sums[query * STRIDE + tile * SIDE_QUADS + quad % SIDE_QUADS] * SCALE;
+    return select(vec4f(LOWEST), scores, key >= vec4u(quad / SIDE_QUADS * SIDE));
 }
 
 fn softmax(query: u32, lane: u32) {
@@ -48,7 +49,7 @@ fn softmax(query: u32, lane: u32) {
     }
     for (var turn = 0u; turn < SHARE; turn++) {
         let quad = turn * QUERY_THREADS + lane;
-        if quad < 4u * KEY_TILES {
+        if quad < KEY_QUADS {
             shares[query * STRIDE + quad] = vec4h(own[turn] / total);
         }
     }
@@ -67,12 +68,13 @@ fn matrix_attention(
     for (var tile = subgroup; tile < KEY_TILES; tile += SUBGROUPS) {
         var sum = Sum();
         for (var part = 0u; part < HEAD_TILES; part++) {
-            let query = first_query * op.query_quads + first.y + 4u * part;
-            let key = first_key(tile) * op.input_quads + op.key_quad + first.y + 4u * part;
+            let quad = first.y + part * SIDE_QUADS;
+            let query = first_query * op.query_quads + quad;
+            let key = first_key(tile) * op.input_quads + op.key_quad + quad;
             let left = coopLoadT<Left>(&queries[query], op.query_quads);
             sum = coopMultiplyAdd(left, coopLoad<Right>(&keys[key], op.input_quads), sum);
         }
-        coopStoreT(sum, &sums[4u * tile], STRIDE);
+        coopStoreT(sum, &sums[tile * SIDE_QUADS], STRIDE);
     }
     workgroupBarrier();
     softmax(thread / QUERY_THREADS, thread % QUERY_THREADS);
@@ -80,12 +82,13 @@ fn matrix_attention(
 
     for (var part = subgroup; part < HEAD_TILES; part += SUBGROUPS) {
         var sum = Sum();
+        let quad = first.y + part * SIDE_QUADS;
         for (var tile = 0u; tile < KEY_TILES; tile++) {
-            let value = first_key(tile) * op.input_quads + op.value_quad + first.y + 4u * part;
-            let left = coopLoadT<Left>(&shares[4u * tile], STRIDE);
+            let value = first_key(tile) * op.input_quads + op.value_quad + quad;
+            let left = coopLoadT<Left>(&shares[tile * SIDE_QUADS], STRIDE);
             sum = coopMultiplyAdd(left, coopLoadT<Right>(&values[value], op.input_quads), sum);
         }
-        coopStoreT(sum, &sums[4u * part], STRIDE);
+        coopStoreT(sum, &sums[part * SIDE_QUADS], STRIDE);
     }
     workgroupBarrier();
     for (var index = thread; index < SIDE * HEAD_QUADS; index += GROUP_SIZE) {

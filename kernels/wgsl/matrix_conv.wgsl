@@ -6,8 +6,8 @@
 
 const TILE_SUBGROUPS = DOWN * ACROSS;
 const TILE_PIXELS = DOWN * ROWS * SIDE;
-const TILE_OCTETS = ACROSS * COLUMNS * 2u;
-const SLAB_OCTETS = SLICES * STEPS * 2u;
+const TILE_OCTETS = ACROSS * COLUMNS * SIDE / 8u;
+const SLAB_OCTETS = SLICES * STEPS * SIDE / 8u;
 const SLAB_ROWS = SLAB_OCTETS * 8u;
 // What the workgroup fetches with one load for each thread, and how many such loads make a slab.
 const PIXELS_AT_ONCE = GROUP_SIZE / SLAB_OCTETS;
@@ -17,7 +17,7 @@ const WEIGHT_LOADS = SLAB_ROWS / ROWS_AT_ONCE;
 // In quads. An odd number of octets spreads a matrix's rows over the banks of memory.
 const INPUT_STRIDE = 2u * (SLAB_OCTETS + 1u);
 const WEIGHT_STRIDE = 2u * (TILE_OCTETS + 1u);
-const MATRIX_QUADS = SIDE * SIDE / 4u;
+const MATRIX_QUADS = SIDE * SIDE_QUADS;
 
 var<workgroup> slab_inputs: array<vec4h, TILE_PIXELS * INPUT_STRIDE>;
 var<workgroup> slab_weights: array<vec4h, SLAB_ROWS * WEIGHT_STRIDE>;
@@ -62,7 +62,7 @@ fn share(local: u32) {
 // The first pixel and quad of a subgroup's matrix, within the workgroup's tile.
 fn corner(subgroup: u32, row: u32, column: u32) -> vec2u {
     let down = subgroup / ACROSS % DOWN * ROWS + row;
-    return vec2u(down * SIDE, (subgroup % ACROSS * COLUMNS + column) * 4u);
+    return vec2u(down * SIDE, (subgroup % ACROSS * COLUMNS + column) * SIDE_QUADS);
 }
 
 // Adds the slices of the matrices in `results`, and stores them.
@@ -75,7 +75,7 @@ fn finish_matrices(local: u32, start: vec2u, row: u32, column: u32) {
             for (var slice = 0u; slice < SLICES; slice++) {
                 sum += results[slice * QUADS + index];
             }
-            let within = vec2u(index / 4u % SIDE, index % 4u);
+            let within = vec2u(index / SIDE_QUADS % SIDE, index % SIDE_QUADS);
             let at = corner(index / MATRIX_QUADS, row, column) + within;
             finish_with_residual(start.x + at.x, 2u * start.y + at.y, sum);
         }
@@ -109,7 +109,7 @@ fn matrix_conv(
                 rights[column] = coopLoadT<Right>(&slab_weights[at], WEIGHT_STRIDE);
             }
             for (var row = 0u; row < ROWS; row++) {
-                let at = corner(subgroup, row, 0u).x * INPUT_STRIDE + 4u * depth;
+                let at = corner(subgroup, row, 0u).x * INPUT_STRIDE + depth * SIDE_QUADS;
                 let left = coopLoadT<Left>(&slab_inputs[at], INPUT_STRIDE);
                 for (var column = 0u; column < COLUMNS; column++) {
                     let index = row * COLUMNS + column;
@@ -121,7 +121,7 @@ fn matrix_conv(
     }
 
     for (var index = 0u; index < ROWS * COLUMNS; index++) {
-        coopStoreT(sums[index], &results[subgroup * MATRIX_QUADS], 4u);
+        coopStoreT(sums[index], &results[subgroup * MATRIX_QUADS], SIDE_QUADS);
         workgroupBarrier();
         finish_matrices(local, start, index / COLUMNS, index % COLUMNS);
         workgroupBarrier();

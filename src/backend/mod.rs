@@ -18,7 +18,7 @@ pub use device::{Api, Device, DeviceInfo, DeviceKind, devices};
 #[cfg(feature = "gpu")]
 pub(crate) use gpu::OpenGpus;
 #[cfg(feature = "gpu")]
-pub use gpu::{Abilities, Adapter, GpuExecutor};
+pub use gpu::{Abilities, Adapter, GpuExecutor, Matrices};
 pub use reference::ReferenceExecutor;
 
 pub use crate::kernels::InstructionSet;

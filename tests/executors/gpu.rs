@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use edgecap::{
     Canceller, Error, Precision,
     backend::{
-        Adapter, Api, CpuExecutor, CpuNetwork, Executor, GpuExecutor, InstructionSet,
+        Adapter, Api, CpuExecutor, CpuNetwork, Executor, GpuExecutor, InstructionSet, Matrices,
         ReferenceExecutor, Results,
     },
     format::{Activation, Filter, Network, Operator, Window},
@@ -35,7 +35,7 @@ fn variants(adapter: &Adapter) -> Vec<Adapter> {
     let mut halves = downlevel;
     halves.halves = true;
     let all =
-        [Some(downlevel), offered.halves.then_some(halves), offered.matrices.then_some(offered)];
+        [Some(downlevel), offered.halves.then_some(halves), offered.matrices.and(Some(offered))];
     let with = |abilities| {
         let mut variant = adapter.clone();
         variant.abilities = abilities;
@@ -147,7 +147,7 @@ fn a_cancelled_run_leaves_the_next_one_right() {
     }
 }
 
-/// Only Vulkan has cooperative matrices of this size, so those kernels are held to SPIR-V alone.
+/// Only Vulkan has cooperative matrices of these kinds, so those kernels are held to SPIR-V alone.
 #[test]
 fn every_kernel_translates_for_metal_and_direct3d() {
     let Some(mut adapter) = adapters("translation").pop() else { return };
@@ -156,7 +156,8 @@ fn every_kernel_translates_for_metal_and_direct3d() {
         let mut builder = Builder::new(4 * seed);
         builder.pointwise(0);
         build(&mut builder);
-        for (halves, matrices) in [(false, false), (true, false), (true, true)] {
+        let kinds = Matrices::ALL.map(|kind| (true, Some(kind)));
+        for (halves, matrices) in [(false, None), (true, None)].into_iter().chain(kinds) {
             (adapter.abilities.halves, adapter.abilities.matrices) = (halves, matrices);
             adapter.abilities.threads = THREADS[2 * seed as usize];
             kernels

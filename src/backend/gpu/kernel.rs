@@ -1,6 +1,6 @@
 //! A WGSL kernel: its files, and the constants that it is compiled with.
 
-use super::layout::Number;
+use super::{Matrices, layout::Number};
 
 /// The text of these files of `kernels/wgsl`.
 macro_rules! wgsl {
@@ -38,6 +38,16 @@ impl Kernel {
 
     pub fn with_type(self, name: &str, number: Number) -> Self {
         self.declare(&format!("alias {name} = {};", number.name()))
+    }
+
+    pub fn with_matrices(self, Matrices { side, subgroup_size }: Matrices) -> Self {
+        let matrix = format!("coop_mat{side}x{side}");
+        self.with_files(&wgsl!("matrices"))
+            .with_size("SIDE", side)
+            .with_size("SUBGROUP_SIZE", subgroup_size)
+            .declare(&format!("alias Left = {matrix}<f16, A>;"))
+            .declare(&format!("alias Right = {matrix}<f16, B>;"))
+            .declare(&format!("alias Sum = {matrix}<f32, C>;"))
     }
 
     fn declare(mut self, line: &str) -> Self {

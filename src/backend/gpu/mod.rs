@@ -14,4 +14,9 @@ mod program;
 mod shared;
 mod steps;
 
-pub use self::{abilities::Abilities, adapter::Adapter, executor::GpuExecutor, shared::OpenGpus};
+pub use self::{
+    abilities::{Abilities, Matrices},
+    adapter::Adapter,
+    executor::GpuExecutor,
+    shared::OpenGpus,
+};

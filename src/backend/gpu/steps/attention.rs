@@ -2,10 +2,7 @@
 
 use edgecap_format::{Operator, Shape, ValueId, Window};
 
-use super::{
-    Binding, GROUP_SIZE, MAX_GROUP_SIZE, Slot, Steps,
-    tiles::{MATRIX_SIDE, MAX_GROUP_WORK},
-};
+use super::{Binding, GROUP_SIZE, Slot, Steps, tiles::MAX_GROUP_WORK};
 use crate::{
     Error,
     backend::gpu::{
@@ -18,6 +15,8 @@ use crate::{
 const MAX_HEAD_CHANNELS: usize = 256;
 /// As many as the scores of a tile of queries fit in workgroup memory for.
 const MAX_MATRIX_KEYS: usize = 256;
+/// In a workgroup. With more, a query's softmax would not lie within one.
+const SUBGROUPS: usize = 8;
 
 impl<'a> Steps<'a> {
     /// If the operators start with three projections that only attention reads, adds those as one
@@ -68,13 +67,14 @@ impl<'a> Steps<'a> {
                 format!("on a GPU, a head of attention has {MAX_HEAD_CHANNELS} channels at most");
             return Err(edgecap_format::Error::Invalid(why).into());
         }
-        let suits_matrices = self.abilities.matrices
-            && query_count >= MATRIX_SIDE
-            && (MATRIX_SIDE..=MAX_MATRIX_KEYS).contains(&key_count);
-        let (kernel, queries_each, size) = if suits_matrices {
-            let kernel = Kernel::new("matrix_attention", &wgsl!("matrices", "matrix_attention"));
-            let tiles = key_count.div_ceil(MATRIX_SIDE);
-            (kernel.with_size("KEY_TILES", tiles), MATRIX_SIDE, MAX_GROUP_SIZE)
+        let matrices = self.abilities.matrices.filter(|kind| {
+            query_count >= kind.side && (kind.side..=MAX_MATRIX_KEYS).contains(&key_count)
+        });
+        let (kernel, queries_each, size) = if let Some(kind) = matrices {
+            let kernel = Kernel::new("matrix_attention", &wgsl!("matrix_attention"))
+                .with_matrices(kind)
+                .with_size("KEY_TILES", key_count.div_ceil(kind.side));
+            (kernel, kind.side, SUBGROUPS * kind.subgroup_size)
         } else {
             let to_fill = self.abilities.threads.div_ceil(query_count * heads);
             let to_be_brief = (2 * key_count * head_channels).div_ceil(MAX_GROUP_WORK / GROUP_SIZE);

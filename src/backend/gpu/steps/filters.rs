@@ -27,8 +27,9 @@ impl<'a> Steps<'a> {
         for (first, part) in self.blocks(input, filters).split(self.abilities.buffer_bytes) {
             let product = self.product(input, &part, output);
             let has_halves = [input, output].map(|id| self.layouts[id].number) == [Number::Half; 2];
-            let matrices = (self.abilities.matrices && has_halves)
-                .then(|| MatrixTile::choose(product, self.abilities.threads));
+            let matrices = self.abilities.matrices.filter(|_| has_halves);
+            let matrices =
+                matrices.map(|kind| MatrixTile::choose(product, kind, self.abilities.threads));
             let (kernel, groups, size) = match matrices {
                 Some(tile) => (tile.kernel(), tile.groups(product), tile.group_size()),
                 None => {

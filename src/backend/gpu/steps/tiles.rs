@@ -2,13 +2,10 @@
 
 use super::{GROUP_SIZE, MAX_GROUP_SIZE};
 use crate::backend::gpu::{
-    Abilities,
+    Abilities, Matrices,
     kernel::{Kernel, wgsl},
 };
 
-/// Of a cooperative matrix.
-pub const MATRIX_SIDE: usize = 16;
-const SUBGROUP_SIZE: usize = 32;
 /// A workgroup cannot be cut into pieces, and must not hold up a slow GPU. In multiply-adds.
 pub const MAX_GROUP_WORK: usize = 1 << 25;
 /// A row has eight sums, and about as much again goes to the weights and the inputs.
@@ -114,6 +111,7 @@ impl Tile {
 /// The constants of `kernels/wgsl/matrix_conv.wgsl`.
 #[derive(Clone, Copy)]
 pub struct MatrixTile {
+    kind: Matrices,
     rows: usize,
     columns: usize,
     down: usize,
@@ -123,17 +121,15 @@ pub struct MatrixTile {
 }
 
 impl MatrixTile {
-    /// From 128 pixels by 128 channels down to 32 by 32, which makes up its threads with slices.
-    const SIZES: [Self; 4] = [
-        Self { rows: 4, columns: 2, down: 2, across: 4, slices: 1, steps: 2 },
-        Self { rows: 2, columns: 2, down: 4, across: 2, slices: 1, steps: 2 },
-        Self { rows: 2, columns: 2, down: 2, across: 2, slices: 1, steps: 4 },
-        Self { rows: 2, columns: 2, down: 1, across: 1, slices: 4, steps: 2 },
-    ];
-
-    /// The largest that leaves a workgroup for each of the GPU's cores.
-    pub fn choose(product: Product, threads: usize) -> Self {
-        let [larger @ .., smallest] = Self::SIZES;
+    /// The largest that leaves a workgroup for each of the GPU's cores. They run from eight matrices
+    /// by eight down to two by two, which makes up its threads with slices.
+    pub fn choose(product: Product, kind: Matrices, threads: usize) -> Self {
+        let [larger @ .., smallest] = [
+            Self { kind, rows: 4, columns: 2, down: 2, across: 4, slices: 1, steps: 2 },
+            Self { kind, rows: 2, columns: 2, down: 4, across: 2, slices: 1, steps: 2 },
+            Self { kind, rows: 2, columns: 2, down: 2, across: 2, slices: 1, steps: 4 },
+            Self { kind, rows: 2, columns: 2, down: 1, across: 1, slices: 4, steps: 2 },
+        ];
         let suits = |tile: &Self| {
             tile.groups(product) >= threads / MAX_GROUP_SIZE && tile.octets() <= product.octets
         };
@@ -141,19 +137,20 @@ impl MatrixTile {
     }
 
     fn octets(self) -> usize {
-        self.columns * self.across * MATRIX_SIDE / 8
+        self.columns * self.across * self.kind.side / 8
     }
 
     pub fn group_size(self) -> usize {
-        self.down * self.across * self.slices * SUBGROUP_SIZE
+        self.down * self.across * self.slices * self.kind.subgroup_size
     }
 
     pub fn groups(self, product: Product) -> usize {
-        product.tiles(self.rows * self.down * MATRIX_SIDE, self.octets())
+        product.tiles(self.rows * self.down * self.kind.side, self.octets())
     }
 
     pub fn kernel(self) -> Kernel {
-        Kernel::new("matrix_conv", &wgsl!("matrices", "residual", "matrix_conv"))
+        Kernel::new("matrix_conv", &wgsl!("residual", "matrix_conv"))
+            .with_matrices(self.kind)
             .with_size("ROWS", self.rows)
             .with_size("COLUMNS", self.columns)
             .with_size("DOWN", self.down)

@@ -30,7 +30,7 @@ impl<'a> Steps<'a> {
     pub(super) fn suits_winograd(&self, input: ValueId, filter: &Filter) -> bool {
         (filter.window.kernel, filter.window.stride) == (3, 1)
             && self.precision == Precision::Fast
-            && !self.abilities.matrices
+            && self.abilities.matrices.is_none()
             && self.layouts[input].shape.channels.min(filter.channels) >= MIN_CHANNELS
             && self.spread_bytes(input, filter) <= self.abilities.buffer_bytes
     }
