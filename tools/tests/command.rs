@@ -110,6 +110,7 @@ fn each_failure_is_one_line_that_names_its_cause() {
         (&["describe", "--model", CAT, CAT], "not an .ecap pack"),
         (&["describe", "--device", "vulkan:99", CAT], "device vulkan:99 is not available"),
         (&["words", CAT, "--heatmap", "nowhere/heat.png"], "cannot write nowhere/heat.png"),
+        (&["words", CAT, "--heatmap", "heat.jpg"], "a heatmap is a PNG"),
     ] {
         edgecap(folder.path(), arguments).assert_fails_saying(cause);
     }

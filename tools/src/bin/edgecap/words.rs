@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use edgecap::{Captioner, Rectangle};
 use edgecap_tools::files;
+use image::ImageFormat;
 
 use crate::{arguments::Words, heatmap, inputs, json};
 
@@ -21,6 +22,8 @@ pub fn run(arguments: &Words) -> Result<()> {
         for input in [path].into_iter().chain(&engine.job.model) {
             files::ensure_distinct(input, output)?;
         }
+        let format = ImageFormat::from_path(output).unwrap_or(ImageFormat::Png);
+        ensure!(format == ImageFormat::Png, "a heatmap is a PNG, so end its name with .png");
         let detected: Vec<_> = words.iter().filter(|word| word.is_detected).collect();
         files::write_atomically(output, &heatmap::draw_png(&photo, &detected)?)?;
     }
