@@ -93,6 +93,36 @@ fn assert_matches_the_cpu(network: &Network, adapter: &Adapter, precision: Preci
     check(&run(executor.as_mut(), &rgb), &expected, &name);
 }
 
+#[test]
+#[ignore = "few adapters have them, and `.ci/matrices` installs one"]
+fn cooperative_matrices_match_the_reference_in_every_tile() {
+    let mut variants = Adapter::all(Api::Vulkan).into_iter().flat_map(|adapter| variants(&adapter));
+    let adapter = variants.find(|variant| variant.abilities.matrices.is_some());
+    let adapter = adapter.expect("no adapter has cooperative matrices");
+    let sized = |threads| {
+        let mut adapter = adapter.clone();
+        adapter.abilities.threads = threads;
+        adapter
+    };
+    hold_to_reference(1, |network, rng| {
+        vec![start(network, &sized(rng.choice(THREADS).unwrap()), Precision::Fast)]
+    });
+
+    let mut builder = Builder::new(5);
+    (builder.network.input.width, builder.network.input.height) = (21, 19);
+    let narrow = builder.conv(0, Window::POINT, 20, None);
+    builder.conv(narrow, Window { kernel: 3, stride: 1, padding: 1 }, 140, None);
+    let mut tiles = BTreeSet::new();
+    for adapter in (8..17).map(|power| sized(1 << power)) {
+        let mut kernels =
+            GpuExecutor::kernels(&builder.network, &adapter, Precision::Fast).unwrap();
+        if tiles.insert(kernels.pop()) {
+            assert_matches_the_cpu(&builder.network, &adapter, Precision::Fast);
+        }
+    }
+    assert_eq!(tiles.len(), 4);
+}
+
 /// As VGG's fc6 and the planes of its first layers are on a small GPU.
 #[test]
 fn filters_and_planes_too_large_for_one_buffer_are_cut_into_parts() {
