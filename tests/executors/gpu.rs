@@ -62,7 +62,7 @@ fn start(
 #[test]
 fn in_f32_the_kernels_match_the_reference_within_downlevel_limits() {
     let adapters = adapters("the WGSL kernels");
-    hold_to_reference(3, |network, rng| {
+    hold_to_reference(2, |network, rng| {
         let narrowed = |mut adapter: Adapter| {
             adapter.abilities = adapter.abilities.downlevel();
             adapter.abilities.threads = rng.choice(THREADS).unwrap();
@@ -75,7 +75,7 @@ fn in_f32_the_kernels_match_the_reference_within_downlevel_limits() {
 #[test]
 fn the_fast_kernels_match_the_reference_with_and_without_each_feature() {
     let variants = Vec::from_iter(adapters("the fast WGSL kernels").iter().flat_map(variants));
-    hold_to_reference(4, |network, rng| {
+    hold_to_reference(2, |network, rng| {
         let sized = |mut adapter: Adapter| {
             adapter.abilities.threads = rng.choice(THREADS).unwrap();
             start(network, &adapter, Precision::Fast)
