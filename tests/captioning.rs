@@ -2,6 +2,8 @@
 
 #![cfg(all(feature = "tiny", feature = "decode"))]
 
+use std::assert_matches;
+
 use edgecap::{
     Captioner, Error, Model, Options, Photo, Precision, Reason, Status, backend::ReferenceExecutor,
 };
@@ -55,7 +57,7 @@ fn a_cancelled_call_stops_and_the_next_does_not() {
             canceller.cancel();
             std::thread::yield_now();
         }
-        assert!(matches!(calls.join().unwrap(), Some(Error::Cancelled)));
+        assert_matches!(calls.join().unwrap(), Some(Error::Cancelled));
     });
     assert_eq!(captioner.describe(&photo).unwrap().text, expected);
 }
@@ -117,7 +119,7 @@ fn pictures_of_any_shape_are_answered() {
 #[test]
 fn a_buffer_of_the_wrong_size_is_refused() {
     for (width, height, length) in [(2, 2, 11), (2, 2, 13), (0, 0, 0), (u32::MAX, u32::MAX, 3)] {
-        assert!(matches!(Photo::from_rgb(width, height, vec![0; length]), Err(Error::Frame(_))));
+        assert_matches!(Photo::from_rgb(width, height, vec![0; length]), Err(Error::Frame(_)));
     }
 }
 

@@ -1,5 +1,7 @@
 //! Raw frames, turns and regions, against their definitions.
 
+use std::assert_matches;
+
 use edgecap::{ColourMatrix, ColourRange, Error, Frame, Photo, PixelFormat, Region, Rotation};
 use fastrand::Rng;
 
@@ -141,6 +143,14 @@ fn turns_and_regions_compose_in_any_order() {
             assert_eq!(photo.to_rgb(photo.width(), photo.height()), rows.concat().concat());
         }
         let outside = Region { x: photo.width(), y: 0, width: 5, height: 5 };
-        assert!(matches!(photo.cropped(outside), Err(Error::EmptyRegion { .. })));
+        assert_matches!(photo.cropped(outside), Err(Error::EmptyRegion { .. }));
     }
+}
+
+#[test]
+fn debugging_prints_no_pixel() {
+    let frame = Frame::new(PixelFormat::Rgb, 2, 1, &[77; 6]);
+    let photo = Photo::from_frame(frame).unwrap().rotated(Rotation::Quarter);
+    assert_eq!(format!("{frame:?}"), "Frame(2×1, Rgb, strides [6, 0, 0])");
+    assert_eq!(format!("{photo:?}"), "Photo(1×2, Rgb)");
 }

@@ -148,7 +148,7 @@ impl Builder {
     }
 
     fn draw(&mut self, count: usize, largest: f32) -> Vec<f32> {
-        (0..count).map(|_| (2.0 * self.rng.f32() - 1.0) * largest).collect()
+        Vec::from_fn(count, |_| (2.0 * self.rng.f32() - 1.0) * largest)
     }
 
     fn push(&mut self, operator: Operator) -> ValueId {

@@ -21,16 +21,14 @@ pub fn is_person(word: &str) -> bool {
         athlete catcher skier surfer skater skateboarder snowboarder rider biker \
         officer worker chef student";
     let neutral = neutral_word(word);
-    is_child(word)
-        || is_among("male female", word)
-        || is_among(PEOPLE, neutral.strip_suffix('s').unwrap_or(neutral))
+    is_child(word) || is_among("male female", word) || is_among(PEOPLE, neutral.trim_suffix('s'))
 }
 
 /// Whether a word names one or more animals.
 pub fn is_animal(word: &str) -> bool {
     const ANIMALS: &str =
         "animal dog puppy cat kitten bird duck horse cow sheep bear elephant giraffe zebra lion";
-    is_among(ANIMALS, word.strip_suffix('s').unwrap_or(word))
+    is_among(ANIMALS, word.trim_suffix('s'))
 }
 
 /// Whether the first creature that these words name is a person, if they name any.

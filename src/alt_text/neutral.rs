@@ -112,6 +112,6 @@ fn plural_verb(verb: &str) -> &str {
         "carries" => "carry",
         "flies" => "fly",
         "tries" => "try",
-        _ => verb.strip_suffix("es").filter(takes_es).or(verb.strip_suffix('s')).unwrap_or(verb),
+        _ => verb.strip_suffix("es").filter(takes_es).unwrap_or(verb.trim_suffix('s')),
     }
 }

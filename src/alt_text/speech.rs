@@ -9,7 +9,7 @@ pub fn without_preamble<'a, 'b>(words: &'a [&'b str]) -> &'a [&'b str] {
         ["this" | "there" | "here", "is", rest @ ..] => rest,
         _ => words,
     };
-    let subject = subject.strip_prefix(&["a"]).or(subject.strip_prefix(&["an"])).unwrap_or(subject);
+    let subject = subject.strip_prefix(&["a"]).unwrap_or(subject.trim_prefix(&["an"]));
     // "A picture of a man hanging on a wall" is a photo of a picture.
     let is_on_show = words.iter().any(|word| is_among("hanging hangs wall frame", word));
     match subject {

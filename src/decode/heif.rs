@@ -104,7 +104,7 @@ impl Outcome {
     unsafe fn check(self) -> Result<(), Error> {
         // SAFETY: the header promises a message, and the caller its owner.
         let why = || undecodable(unsafe { CStr::from_ptr(self.message) }.to_string_lossy());
-        if self.code == 0 { Ok(()) } else { Err(why()) }
+        (self.code == 0).ok_or_else(why)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Raw pixels, as cameras and screens deliver them.
 
+use std::fmt;
+
 use crate::Error;
 
 /// How a [`Frame`]'s bytes are arranged. Every sample is one byte.
@@ -54,7 +56,7 @@ pub enum ColourMatrix {
 }
 
 /// Borrowed pixels, top row first. [`Photo::from_frame`](super::Photo::from_frame) checks them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Frame<'a> {
     /// How the bytes are arranged.
     pub format: PixelFormat,
@@ -102,6 +104,14 @@ impl PixelFormat {
             Self::I422 => planar(2, 1),
             Self::I444 => planar(1, 1),
         }
+    }
+}
+
+/// It leaves out the pixels, which must not reach a log.
+impl fmt::Debug for Frame<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { format, width, height, strides, .. } = self;
+        write!(f, "Frame({width}×{height}, {format:?}, strides {strides:?})")
     }
 }
 

@@ -9,7 +9,7 @@ mod scaler;
 mod view;
 mod yuv;
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, fmt, sync::Arc};
 
 pub(crate) use self::fitting::Fitter;
 use self::view::View;
@@ -41,6 +41,13 @@ pub struct Photo<'a> {
     matrix: ColourMatrix,
     pub(crate) recolour: Option<Recolour>,
     pub(crate) view: View,
+}
+
+/// It leaves out the pixels, which must not reach a log.
+impl fmt::Debug for Photo<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Photo({}×{}, {:?})", self.width(), self.height(), self.format)
+    }
 }
 
 impl<'a> Photo<'a> {

@@ -1,6 +1,6 @@
 //! The WGSL kernels, on every adapter that this machine has.
 
-use std::collections::BTreeSet;
+use std::{assert_matches, collections::BTreeSet};
 
 use edgecap::{
     Canceller, Error, Precision,
@@ -172,7 +172,7 @@ fn a_cancelled_run_leaves_the_next_one_right() {
         run(executor.as_mut(), &black);
         canceller.cancel();
         let outcome = executor.run(&black, &mut Results::default(), &canceller);
-        assert!(matches!(outcome, Err(Error::Cancelled)));
+        assert_matches!(outcome, Err(Error::Cancelled));
         check(&run(executor.as_mut(), &rgb), &expected, &name);
     }
 }

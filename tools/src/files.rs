@@ -63,7 +63,9 @@ const EXTENSIONS: [&str; 14] = [
 ];
 
 /// The photos in a folder and its subfolders, in order of name.
-pub fn photos_under(folder: &Path) -> impl Iterator<Item = walkdir::Result<PathBuf>> + use<> {
+pub fn photos_under(
+    folder: &Path,
+) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> + use<> {
     let walk = WalkDir::new(folder).sort_by_file_name().into_iter();
     walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry))
         .filter(|entry| entry.as_ref().map_or(true, is_photo))

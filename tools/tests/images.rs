@@ -4,7 +4,7 @@
 mod common;
 mod programs;
 
-use std::{fs, io::Cursor, process::Command};
+use std::{assert_matches, fs, io::Cursor, process::Command};
 
 use edgecap::{Captioner, Decoder, Error, Model, Options, Photo};
 use image::{ImageFormat, imageops::FilterType};
@@ -78,7 +78,7 @@ fn a_large_jpeg_looks_the_same_at_its_reduced_size() {
             assert!(mean_error(&reduced.to_rgb(320, 320), &whole) < 2.0);
         }
         let cut = Decoder::for_model(&model).decode(&bytes[..bytes.len() * 9 / 10]);
-        assert!(matches!(cut, Err(Error::Decode(_))));
+        assert_matches!(cut, Err(Error::Decode(_)));
     }
 }
 
@@ -95,7 +95,7 @@ fn a_jpeg_that_is_cut_short_is_refused_even_with_an_end_marker() {
             decoder.decode(&bytes).unwrap();
             for percent in [3, 20, 47, 71, 90] {
                 let cut = [&bytes[..bytes.len() * percent / 100], b"\xff\xd9"].concat();
-                assert!(matches!(decoder.decode(&cut), Err(Error::Decode(_))), "{percent}%");
+                assert_matches!(decoder.decode(&cut), Err(Error::Decode(_)), "{percent}%");
             }
         }
     }
@@ -133,11 +133,8 @@ fn a_damaged_file_gives_a_picture_or_an_error_and_a_halved_one_an_error() {
 fn an_endless_stream_is_refused() {
     use std::io::Read;
     let (decoder, jpeg) = (Decoder { max_pixels: 1 << 20, min_side: None }, fs::read(CAT).unwrap());
-    assert!(matches!(
-        decoder.read(jpeg.chain(std::io::repeat(0))),
-        Err(Error::TooManyBytes { .. })
-    ));
-    assert!(matches!(decoder.read(std::io::repeat(0)), Err(Error::UnknownFormat)));
+    assert_matches!(decoder.read(jpeg.chain(std::io::repeat(0))), Err(Error::TooManyBytes { .. }));
+    assert_matches!(decoder.read(std::io::repeat(0)), Err(Error::UnknownFormat));
 }
 
 #[cfg(target_os = "linux")]

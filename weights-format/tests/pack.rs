@@ -2,6 +2,8 @@
 
 mod small;
 
+use std::assert_matches;
+
 use edgecap_format::*;
 use half::f16;
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -46,7 +48,7 @@ fn static_bytes_are_borrowed_if_they_are_aligned() {
     let aligned = placed(0);
     let tower = Pack::from_static(aligned).unwrap().text_tower;
     assert!(aligned.as_ptr_range().contains(&tower.projection.as_ptr().cast()));
-    assert!(matches!(Pack::from_static(placed(1)), Err(Error::Misaligned)));
+    assert_matches!(Pack::from_static(placed(1)), Err(Error::Misaligned));
 }
 
 #[test]

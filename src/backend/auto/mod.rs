@@ -75,6 +75,8 @@ impl Executor for Guarded {
 
 #[cfg(all(test, feature = "tiny"))]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::backend::{Api, GpuExecutor};
 
@@ -101,7 +103,7 @@ mod tests {
         let mut gpu = GpuExecutor::new(&model.pack().network, &adapter, options.precision).unwrap();
         words(&mut gpu).unwrap();
         gpu.gpu.device.destroy();
-        assert!(matches!(words(&mut gpu), Err(Error::Gpu { .. })));
+        assert_matches!(words(&mut gpu), Err(Error::Gpu { .. }));
 
         let mut guarded = Guarded::new(Box::new(gpu), &model, &options);
         let expected = words(on_cpu(&model, &options).unwrap().as_mut()).unwrap();

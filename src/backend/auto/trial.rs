@@ -121,7 +121,7 @@ impl<'a> Trials<'a> {
         let check = |found: &Results| {
             let is_right = found.each().into_iter().zip(expected.each()).all(|(a, b)| agree(a, b));
             let wrong = || Error::Gpu { device, why: "its results are not the CPU's".into() };
-            is_right.then_some(()).ok_or_else(wrong)
+            is_right.ok_or_else(wrong)
         };
         // Only the first start of all compiles the kernels, so it is the second that counts.
         let (start, photo) = match start().map(drop).and_then(|()| self.time(start, limit, check)) {
@@ -182,6 +182,8 @@ fn within(
 
 #[cfg(all(test, feature = "tiny"))]
 mod tests {
+    use std::assert_matches;
+
     use super::*;
     use crate::backend::auto::tests::any_adapter;
 
@@ -197,7 +199,7 @@ mod tests {
         cpu.run(&trials.rgb, &mut expected, &Canceller::default()).unwrap();
         let speed = |limit, expected: &_| trials.on_gpu(&adapter, limit, expected).photo;
 
-        assert!(matches!(speed(Duration::MAX, &expected), Speed::Takes(_)));
+        assert_matches!(speed(Duration::MAX, &expected), Speed::Takes(_));
         expected.embedding.reverse();
         assert_eq!(speed(Duration::MAX, &expected), Speed::Failed);
     }

@@ -4,6 +4,7 @@
 //! woken once for a whole network, and spin between its steps.
 
 use std::{
+    mem::DropGuard,
     num::NonZeroUsize,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering},
 };
@@ -74,7 +75,12 @@ impl Team {
         state: &mut State,
         work: impl Fn(usize, usize, &mut State),
     ) {
-        let _alarm = PanicAlarm(&self.has_panicked);
+        // The other members must stop waiting if this one unwinds.
+        let _alarm = DropGuard::new(&self.has_panicked, |has_panicked| {
+            if std::thread::panicking() {
+                has_panicked.store(true, Ordering::Relaxed);
+            }
+        });
         let mut tasks_before = 0;
         for (step, &tasks) in tasks_by_step.iter().enumerate() {
             if !self.wait_for(tasks_before) {
@@ -111,17 +117,6 @@ impl Team {
             }
         }
         true
-    }
-}
-
-/// Tells the other members to stop waiting when this one unwinds.
-struct PanicAlarm<'a>(&'a AtomicBool);
-
-impl Drop for PanicAlarm<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.0.store(true, Ordering::Relaxed);
-        }
     }
 }
 

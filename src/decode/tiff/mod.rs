@@ -59,7 +59,7 @@ fn palette(tiff: &mut Tiff<impl Read + Seek>) -> Result<Option<Palette>, Error> 
     let shift = if levels.iter().all(|&level| level < 256) { 0 } else { 8 };
     let count = levels.len() / 3;
     let colour = |index| [0, 1, 2].map(|channel| (levels[channel * count + index] >> shift) as u8);
-    Ok(Some((0..count).map(colour).collect()))
+    Ok(Some(Vec::from_fn(count, colour)))
 }
 
 /// With a palette, the levels of grey are its indices.

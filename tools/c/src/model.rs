@@ -49,11 +49,10 @@ pub unsafe extern "C" fn edgecap_model_free(model: *mut Model) {
 }
 
 fn open(path: &CStr) -> Result<Model, Failure> {
-    #[cfg(unix)]
-    let path =
-        Path::new(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path.to_bytes()));
-    #[cfg(not(unix))]
-    let path = Path::new(path.to_str().map_err(|_| crate::error::wrong("the path is not UTF-8"))?);
+    let path = Path::new(cfg_select! {
+        unix => <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(path.to_bytes()),
+        _ => path.to_str().map_err(|_| crate::error::wrong("the path is not UTF-8"))?,
+    });
     Model::open(path).map_err(|error| {
         let Failure(code, why) = error.into();
         Failure(code, format!("{}: {why}", path.display()))
@@ -61,8 +60,8 @@ fn open(path: &CStr) -> Result<Model, Failure> {
 }
 
 fn built_in() -> Result<Model, Failure> {
-    #[cfg(feature = "tiny")]
-    return Ok(Model::tiny()?);
-    #[cfg(not(feature = "tiny"))]
-    Err(Failure(Code::Unsupported, "this build has no built-in model".into()))
+    cfg_select! {
+        feature = "tiny" => Ok(Model::tiny()?),
+        _ => Err(Failure(Code::Unsupported, "this build has no built-in model".into())),
+    }
 }

@@ -9,12 +9,24 @@ use std::{
 };
 
 use edgecap::Photo;
+use serde_json::Value;
 use tempfile::TempDir;
 
 const CAT: &str = "../../samples/cat.jpg";
 
+/// Cargo builds it for this test, and says where only if asked.
 fn library() -> PathBuf {
-    std::env::current_exe().unwrap().with_file_name("libedgecap_c.so")
+    // From the workspace's root, the features are those that `cargo test` has just built.
+    let arguments = ["test", "--no-run", "--test=from_c", "--message-format=json"];
+    let messages = output(Command::new(env!("CARGO")).args(arguments).current_dir("../.."));
+    let files = |line| serde_json::from_str::<Value>(line).unwrap()["filenames"].take();
+    let paths = |files| serde_json::from_value::<Vec<PathBuf>>(files).unwrap_or_default();
+    messages
+        .lines()
+        .map(files)
+        .flat_map(paths)
+        .find(|path| path.ends_with("libedgecap_c.so"))
+        .unwrap()
 }
 
 fn output(command: &mut Command) -> String {

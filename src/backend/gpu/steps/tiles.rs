@@ -63,7 +63,7 @@ impl Tile {
         let slices = to_fill.max(to_be_brief).next_power_of_two().min(most_slices);
 
         let lanes = GROUP_SIZE / slices;
-        let octet_lanes = (1 << product.octets.trailing_zeros()).min(MAX_OCTET_LANES).min(lanes);
+        let octet_lanes = product.octets.isolate_lowest_one().min(MAX_OCTET_LANES).min(lanes);
         let pixel_lanes =
             (lanes / octet_lanes).min(product.pixels.div_ceil(rows).next_power_of_two());
         Self { rows, octet_lanes, pixel_lanes, slices }

@@ -104,5 +104,5 @@ fn medians(mut run: impl FnMut() -> Result<Vec<Duration>>) -> Result<(Vec<Durati
         let mut times = Vec::from_iter(runs.iter().map(|run: &Vec<_>| run[index]));
         *times.select_nth_unstable(runs.len() / 2).1
     };
-    Ok(((0..count).map(median).collect(), runs.len()))
+    Ok((Vec::from_fn(count, median), runs.len()))
 }

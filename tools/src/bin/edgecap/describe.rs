@@ -108,8 +108,7 @@ fn write_plain(
     path: Option<&PathBuf>,
     description: &Description,
 ) -> io::Result<()> {
-    let label =
-        path.map(|path| escape_controls(&path.to_string_lossy()) + ": ").unwrap_or_default();
+    let label = path.map_or_default(|path| escape_controls(&path.to_string_lossy()) + ": ");
     texts(description).try_for_each(|text| writeln!(out, "{label}{text}"))
 }
 

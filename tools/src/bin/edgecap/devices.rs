@@ -18,7 +18,7 @@ pub fn run(job: &Job) -> Result<()> {
     let mut out = io::stdout().lock();
     for info in edgecap::devices() {
         let trial = survey.trials.iter().find(|trial| trial.device == info.device);
-        let speed = trial.map(speed).unwrap_or_default();
+        let speed = trial.map_or_default(speed);
         writeln!(out, "{:<9} {:<18} {}{speed}", info.device, info.kind, info.name)?;
     }
     write!(out, "{:<9} runs {} on cpu", Device::Auto, model.name())?;

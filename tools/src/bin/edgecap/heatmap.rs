@@ -1,6 +1,6 @@
 //! The picture that `words --heatmap` draws: the photo once for each word, lit where it was seen.
 
-use std::{convert::Infallible, io::Cursor};
+use std::io::Cursor;
 
 use anyhow::{Context, Result};
 use edgecap::{Photo, Word};
@@ -70,12 +70,9 @@ impl OriginDimensions for Sheet {
 
 impl DrawTarget for Sheet {
     type Color = Rgb888;
-    type Error = Infallible;
+    type Error = !;
 
-    fn draw_iter<I: IntoIterator<Item = Pixel<Rgb888>>>(
-        &mut self,
-        pixels: I,
-    ) -> Result<(), Infallible> {
+    fn draw_iter<I: IntoIterator<Item = Pixel<Rgb888>>>(&mut self, pixels: I) -> Result<(), !> {
         for Pixel(at, colour) in pixels {
             if let Some(pixel) = self.0.get_pixel_mut_checked(at.x as u32, at.y as u32) {
                 *pixel = Rgb([colour.r(), colour.g(), colour.b()]);

@@ -42,7 +42,7 @@ pub fn listed(list: &Path, separator: u8) -> Result<impl Iterator<Item = Input> 
     let mut entries = Some(stream(list)?.split(separator));
     let list = list.to_owned();
     let next = move || match entries.as_mut()?.next()? {
-        Ok(entry) => Some(path_of(entry, separator).map(expand).unwrap_or_default()),
+        Ok(entry) => Some(path_of(entry, separator).map_or_default(expand)),
         Err(error) => {
             entries = None;
             Some(vec![Input { path: list.clone(), fault: Some(error.into()) }])
@@ -63,7 +63,7 @@ fn path_of(mut entry: Vec<u8>, separator: u8) -> Option<PathBuf> {
     if separator == b'\n' {
         // As Windows saves a list.
         entry.pop_if(|last| *last == b'\r');
-        entry = entry.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&entry).into();
+        entry = entry.trim_prefix("\u{feff}".as_bytes()).into();
     }
     // In a list it names a file, since standard input may be the list itself.
     if entry == STANDARD_INPUT.as_bytes() {

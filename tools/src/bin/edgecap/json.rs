@@ -62,7 +62,7 @@ impl<'a> Description<'a> {
             words: source.iter().flat_map(|source| &source.words).map(Into::into).collect(),
             model,
             device: device.to_string(),
-            ms: Milliseconds::new(decode, source.map(|s| s.timings).unwrap_or_default(), total),
+            ms: Milliseconds::new(decode, source.map_or_default(|s| s.timings), total),
         }
     }
 }

@@ -65,12 +65,8 @@ pub fn run(arguments: &Watch) -> Result<()> {
         (broken, outcome) = (0, Ok(()));
         if scenes.is_worth_a_look(&photo) {
             let looked = Outcome::of(&mut captioner, Ok(photo), start);
-            let sight = match looked.result {
-                Ok(ref description) => {
-                    Sight::new(description, model.lexicon(), captioner.evidence())
-                }
-                Err(error) => return Err(error),
-            };
+            let Ok(description) = &looked.result else { return looked.result.map(drop) };
+            let sight = Sight::new(description, model.lexicon(), captioner.evidence());
             scenes.observe(sight, (time, looked)).map(announce).transpose()?;
         }
     }
