@@ -67,3 +67,16 @@ fn what_is_ambiguous_or_broken_is_named() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_photo_is_found_however_its_accents_are_composed() {
+    let (composed, decomposed) = ("café.jpg", "cafe\u{301}.jpg");
+    for (on_disk, listed) in [(composed, decomposed), (decomposed, composed)] {
+        let folder = tempfile::tempdir().unwrap();
+        let list = folder.path().join("captions.csv");
+        std::fs::write(folder.path().join(on_disk), "pixels").unwrap();
+        std::fs::write(&list, format!("image,caption\n{listed},A door")).unwrap();
+        let examples = captions::read(&list, folder.path()).unwrap();
+        assert_eq!(std::fs::read(&examples[0].path).unwrap(), b"pixels");
+    }
+}

@@ -129,6 +129,42 @@ fn a_damaged_file_gives_a_picture_or_an_error_and_a_halved_one_an_error() {
     }
 }
 
+/// One pixel, whose samples are the file's own first bytes.
+fn tiff_of(samples: u16, colours: u16, compression: u16, is_planar: bool) -> Vec<u8> {
+    let strips = if is_planar { samples } else { 1 };
+    // Each is a tag, a count, and a byte that is repeated so often.
+    let tags = [
+        (256_u16, 1, 1),
+        (257, 1, 1),
+        (258, 1, 8),
+        (259, 1, compression),
+        (262, 1, colours),
+        (273, strips, 0),
+        (277, 1, samples),
+        (279, strips, samples / strips),
+        (284, 1, 1 + u16::from(is_planar)),
+    ];
+    let entry = |(tag, count, value)| [tag, 1, count, 0, value * 0x101, value * 0x101];
+    let header = [0x4949, 42, 8, 0, tags.len() as u16];
+    let shorts = header.into_iter().chain(tags.into_iter().flat_map(entry)).chain([0, 0]);
+    shorts.flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn a_tiff_that_cannot_be_read_is_refused_by_name() {
+    let [grey, rgb, cmyk, lab, plain, group_3] = [1, 2, 5, 8, 1, 3];
+    let decode = |bytes: Vec<u8>| Decoder::default().decode(&bytes);
+    assert_eq!(decode(tiff_of(3, rgb, plain, false)).unwrap().to_rgb(1, 1), b"II*");
+    for (bytes, cause) in [
+        (tiff_of(4, cmyk, plain, true), "save it as interleaved"),
+        (tiff_of(1, grey, group_3, false), "Group 3 fax: save it with LZW"),
+        (tiff_of(3, lab, plain, false), "CIELab"),
+    ] {
+        let message = decode(bytes).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
 #[test]
 fn an_endless_stream_is_refused() {
     use std::io::Read;

@@ -95,6 +95,7 @@ fn decode_colours(
             });
             (PixelFormat::Rgba, flattened(rgba.collect(), extra))
         }
+        (CMYK(_), ..) if !is_interleaved => return Err(planar()),
         (CMYK(8 | 16), _, Some(inks)) => (PixelFormat::Rgb, inks.print(&samples(&mut tiff)?)?),
         (YCbCr(8), ..) => (PixelFormat::Rgb, from_yuv(samples(&mut tiff)?)),
         (RGBA(8 | 16), ..) if is_multiplied && is_interleaved => {
@@ -125,7 +126,7 @@ fn open<R: Read + Seek>(limits: &Decoder, source: R) -> Result<Tiff<R>, Error> {
 fn samples<R: Read + Seek>(tiff: &mut Tiff<R>) -> Result<Vec<u8>, Error> {
     let layout = tiff.image_buffer_layout().map_err(damaged)?;
     if layout.planes > 1 {
-        return Err(undecodable("it keeps each channel by itself: save it as interleaved"));
+        return Err(planar());
     }
     ensure_memory((layout.len as u64).saturating_mul(2))?;
     match tiff.read_image().map_err(damaged)? {
@@ -187,6 +188,10 @@ fn greys(bits: u8) -> Palette {
 
 fn colour_of(palette: &Palette, index: usize) -> [u8; 3] {
     palette.get(index).copied().unwrap_or_default()
+}
+
+fn planar() -> Error {
+    undecodable("it keeps each channel by itself: save it as interleaved")
 }
 
 fn damaged(error: TiffError) -> Error {

@@ -54,7 +54,19 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<Example>> {
         let with_words =
             texts.map(|text| (tokenize(&text), text)).filter(|(words, _)| !words.is_empty());
         let (captions, texts): (Vec<_>, _) = with_words.unzip();
-        (!captions.is_empty()).then(|| Example { id, path: folder.join(name), texts, captions })
+        (!captions.is_empty()).then(|| Example {
+            id,
+            path: find_photo(folder, &name),
+            texts,
+            captions,
+        })
     };
     Ok(entries.into_iter().filter_map(example).collect())
+}
+
+/// macOS finds a name however its accents are composed, so a list made there may not match the disk.
+fn find_photo(folder: &Path, name: &str) -> PathBuf {
+    let spellings = [name.to_owned(), name.nfc().collect(), name.nfd().collect()];
+    let found = spellings.map(|name| folder.join(name)).into_iter().find(|path| path.exists());
+    found.unwrap_or_else(|| folder.join(name))
 }
