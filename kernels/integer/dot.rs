@@ -88,6 +88,7 @@ fn add_bytes<S: Simd>(sums: i32x16<S>, input: i32, weights: &Words) -> i32x16<S>
         let (mut sums, weights): ([int32x4_t; 4], [int8x16_t; 4]) =
             (cast(sums.to_array()), cast(*weights));
         for (sum, weights) in sums.iter_mut().zip(weights) {
+            // `vdotq_s32` would be a call, since the NEON token does not enable its feature.
             // SAFETY: a matrix of bytes is made only for a set that `multiplies_bytes`, and is
             // multiplied with that set. The instruction touches nothing but its registers.
             unsafe {
