@@ -6,6 +6,7 @@ use std::{
     fs::{self, File},
     path::PathBuf,
     process::Command,
+    sync::LazyLock,
 };
 
 use edgecap::Photo;
@@ -15,7 +16,7 @@ use tempfile::TempDir;
 const CAT: &str = "../../samples/cat.jpg";
 
 /// Cargo builds it for this test, and says where only if asked.
-fn library() -> PathBuf {
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
     // From the workspace's root, the features are those that `cargo test` has just built.
     let arguments = ["test", "--no-run", "--test=from_c", "--message-format=json"];
     let messages = output(Command::new(env!("CARGO")).args(arguments).current_dir("../.."));
@@ -27,7 +28,7 @@ fn library() -> PathBuf {
         .flat_map(paths)
         .find(|path| path.ends_with("libedgecap_c.so"))
         .unwrap()
-}
+});
 
 fn output(command: &mut Command) -> String {
     let output = command.output().unwrap();
@@ -40,7 +41,7 @@ fn built(source: &str) -> (Command, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let (program, installed) =
         (folder.path().join("program"), folder.path().join("libedgecap.so.0"));
-    std::os::unix::fs::symlink(library(), &installed).unwrap();
+    std::os::unix::fs::symlink(&*LIBRARY, &installed).unwrap();
     let flags =
         "-std=c11 -Wall -Wextra -Wpedantic -Werror -fsanitize=address -pthread -Iinclude -o";
     output(Command::new("cc").args(flags.split(' ')).arg(&program).arg(source).arg(installed));
@@ -76,6 +77,6 @@ fn the_camera_example_describes_each_frame() {
 #[test]
 fn the_python_example_describes_a_photo() {
     let out =
-        output(Command::new("python3").arg("examples/screen_reader.py").arg(library()).arg(CAT));
+        output(Command::new("python3").arg("examples/screen_reader.py").arg(&*LIBRARY).arg(CAT));
     assert!(out.contains(" cat"), "{out}");
 }

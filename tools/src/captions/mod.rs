@@ -66,6 +66,9 @@ fn parse(text: &str, folder: &Path) -> Result<Vec<Example>> {
 
 /// macOS finds a name however its accents are composed, so a list made there may not match the disk.
 fn find_photo(folder: &Path, name: &str) -> PathBuf {
+    if name.is_ascii() {
+        return folder.join(name);
+    }
     let spellings = [name.to_owned(), name.nfc().collect(), name.nfd().collect()];
     let found = spellings.map(|name| folder.join(name)).into_iter().find(|path| path.exists());
     found.unwrap_or_else(|| folder.join(name))
